@@ -1,0 +1,1 @@
+"""An emotion for every turn, and a quality score for every conversation."""

@@ -1,0 +1,1 @@
+"""Ranking conversations, and the report."""

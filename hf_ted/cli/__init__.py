@@ -1,0 +1,1 @@
+"""Argument parsing. Each command imports its work only when it runs, so `--help` stays quick."""

@@ -1,0 +1,47 @@
+"""The top-level parser, and the turning of a user's mistake into a message and exit status 2."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from ..models.errors import InputError
+
+# Each has `add_parser(commands)`, which sets `run` on its parser.
+COMMANDS: list = []
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="hf-ted", description="An emotion for every turn, and a quality score for every conversation."
+    )
+    parser.add_argument("--version", action="version", version=f"hf-ted {version('hf-ted')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        command.add_parser(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args, unknown = parser.parse_known_args(argv)
+    if "trainer_flags" in args:
+        args.trainer_flags = unknown
+    elif unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, OSError) as error:
+        print(f"hf-ted: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("hf-ted: interrupted", file=sys.stderr)
+        return 130
+    return 0

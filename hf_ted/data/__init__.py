@@ -1,0 +1,1 @@
+"""Files and corpora in, conversations out. Nothing here imports torch."""

@@ -1,0 +1,10 @@
+"""Guesses and progress notes for the user."""
+
+import logging
+
+logger = logging.getLogger("hf_ted")
+
+
+def announce(message: str) -> None:
+    """Say one line on standard error. A program silences these by raising the level of the `hf_ted` logger."""
+    logger.warning(message)

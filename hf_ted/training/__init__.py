@@ -1,0 +1,1 @@
+"""Recipes for the Trainer, and what surrounds a run."""
