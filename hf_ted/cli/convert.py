@@ -1,0 +1,26 @@
+"""`hf-ted convert`: show what was read."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+from ..data.reading import read_conversations
+from .reading import add_reading_flags, reading_options
+
+
+def add_parser(commands: Any) -> None:
+    summary = "print what is read from a file, as native JSON Lines"
+    parser = commands.add_parser("convert", help=summary, description=summary)
+    parser.add_argument("file", metavar="FILE", help="an export, a folder, a corpus, a Hub id, or - for standard input")
+    add_reading_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    # JSON Lines is UTF-8 whatever the locale. Half an emoji has no UTF-8, and its escape is also valid JSON.
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    for conversation in read_conversations(args.file, stream=True, **reading_options(args)):
+        sys.stdout.write(encode(conversation) + "\n")
