@@ -1,0 +1,139 @@
+"""Finding and opening the files of a release."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ...models.conversation import Conversation, TurnRecord
+from ...models.errors import InputError
+
+SPLITS = ("train", "validation", "test")
+SPLIT_WORDS = {"trn": "train", "dev": "validation", "tst": "test"} | {split: split for split in SPLITS}
+FRESH_COPY = "Mend the file, or take a fresh copy of the release."
+HEAD_BYTES = 1 << 16
+
+
+def split_of(file: Path) -> str | None:
+    """The split that a word of the file's name stands for."""
+    return next((SPLIT_WORDS[word] for word in re.findall("[a-z]+", file.name.lower()) if word in SPLIT_WORDS), None)
+
+
+def release_files(path: Path, names: Sequence[str], fits: Callable[[Path], bool]) -> list[Path]:
+    """The file itself, or the folder's files that have one of the release's `names` (globs), if their content `fits`.
+
+    Training files come first. One fitting file vouches for its siblings, so that a damaged split gets an error and
+    is not left out in silence.
+    """
+    if path.is_file():
+        return [path] if fits(path) else []
+    for name in names:
+        files = [file for file in path.glob(name) if file.is_file() and not file.name.startswith(".")]
+        if any(fits(file) for file in files):
+            return sorted(files, key=lambda file: ((*SPLITS, None).index(split_of(file)), file.name))
+    return []
+
+
+def head(file: Path) -> str:
+    """The start of a file, for recognising it. Empty if it cannot be opened."""
+    try:
+        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
+            return stream.read(HEAD_BYTES).decode("utf-8-sig", errors="replace")
+    except (OSError, EOFError, zlib.error):
+        return ""
+
+
+def has_columns(file: Path, columns: Collection[str]) -> bool:
+    """Whether the header of a comma-separated file has all of these."""
+    header = re.split("[\r\n]", head(file), maxsplit=1)[0]
+    return {name.strip('" ') for name in header.split(",")}.issuperset(columns)
+
+
+def is_json_with(file: Path, opening: str, *patterns: str) -> bool:
+    """Whether a file starts with this bracket and shows every pattern near its start."""
+    start = head(file)
+    return start.lstrip().startswith(opening) and all(re.search(pattern, start) for pattern in patterns)
+
+
+def decode(content: bytes, name: object) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"Line {line} of {name} is not UTF-8. Save the file as UTF-8, as it was released.") from None
+
+
+def read_text(file: Path) -> str:
+    content = file.read_bytes()
+    with expecting_release(file):
+        content = gzip.decompress(content) if file.suffix == ".gz" else content
+    return decode(content, file)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines without their ends. `str.splitlines` would also break at U+0085 and U+2028, which occur inside turns."""
+    return re.split("\r\n|\r|\n", text)
+
+
+def read_json(file: Path) -> Any:
+    with expecting_release(file):
+        return json.loads(read_text(file))
+
+
+def csv_rows(file: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row that is not blank, after its place in the file."""
+    reader = csv.reader(io.StringIO(read_text(file), newline=""), strict=True)
+    with expecting_release(file):
+        header = [name.strip() for name in next(reader, [])]
+        for cells in reader:
+            place = f"line {reader.line_num} of {file}"
+            if not any(cell.strip() for cell in cells):
+                continue
+            if len(cells) < len(header) or any(cells[len(header) :]):
+                raise InputError(f"There are {len(cells)} cells on {place}, under {len(header)} columns. {FRESH_COPY}")
+            yield place, dict(zip(header, cells, strict=False))
+
+
+@contextmanager
+def expecting_release(place: object) -> Iterator[None]:
+    """Turn the failure to pick a record apart into an error that names its place."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, EOFError, csv.Error, gzip.BadGzipFile, zlib.error) as e:
+        cause = f"{e} is missing" if isinstance(e, KeyError) else str(e)
+        raise InputError(f"Cannot read {place}: {cause}. {FRESH_COPY}") from None
+
+
+def checked_label(label: str, labels: Sequence[str]) -> str:
+    """The corpus's own spelling of a label. For use under `expecting_release`, like the two functions below."""
+    for known in labels:
+        if label.strip().casefold() == known.casefold():
+            return known
+    raise ValueError(f"the label {label!r} is none of {', '.join(labels)}")
+
+
+def numbered_label(number: int | str, labels: Sequence[str]) -> str:
+    return labels[checked_score(number, range(len(labels)))]
+
+
+def checked_score(score: float | str, scale: Sequence[int]) -> int:
+    if float(score) not in scale:
+        raise ValueError(f"{score!r} is not a whole number from {scale[0]} to {scale[-1]}")
+    return int(float(score))
+
+
+def conversation_in(split: str | None, name: str, turns: list[TurnRecord]) -> Conversation:
+    return {"id": name, "turns": turns, "split": split} if split else {"id": name, "turns": turns}
+
+
+def every_fifth_is_test(number: int) -> str:
+    """The split of a corpus that was released without one, from a dialogue's number in its file."""
+    return "test" if number % 5 == 4 else "train"

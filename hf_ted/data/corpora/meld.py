@@ -1,0 +1,50 @@
+"""MELD: scenes of Friends with seven emotions, a CSV file a split."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...models.conversation import Conversation, TurnRecord
+from .corpus import Corpus, Reading
+from .files import checked_label, conversation_in, csv_rows, expecting_release, has_columns, release_files, split_of
+
+COLUMNS = ("Utterance", "Speaker", "Emotion", "Sentiment", "Dialogue_ID", "Utterance_ID", "Season", "Episode")
+LABELS = ("anger", "disgust", "fear", "joy", "neutral", "sadness", "surprise")
+# Older copies hold cp1252 punctuation as the control characters of the same number.
+CP1252_MENDS = {code: bytes([code]).decode("cp1252", errors="ignore") for code in range(0x80, 0xA0)}
+
+
+def locate(path: Path) -> list[Path]:
+    names = ("*_sent_emo.csv", "MELD/*_sent_emo.csv", "data/MELD/*_sent_emo.csv")
+    return release_files(path, names, lambda file: has_columns(file, COLUMNS))
+
+
+def parse(reading: Reading) -> Iterator[Conversation]:
+    mended = 0
+    for file in reading.files:
+        dialogues: dict[int, list[tuple[int, TurnRecord]]] = {}
+        for place, row in csv_rows(file):
+            with expecting_release(place):
+                # Mending comes first: U+0085 stands for an ellipsis, and `strip` takes it for white space.
+                text = row["Utterance"].translate(CP1252_MENDS)
+                mended += text != row["Utterance"]
+                label = checked_label(row["Emotion"], LABELS)
+                turn: TurnRecord = {"speaker": row["Speaker"].strip(), "text": text.strip(), "label": label}
+                dialogues.setdefault(int(row["Dialogue_ID"]), []).append((int(row["Utterance_ID"]), turn))
+        split = split_of(file)
+        for number, turns in dialogues.items():
+            # The time stamps are out of order in places, and the utterances' numbers are not.
+            turns.sort(key=lambda numbered: numbered[0])
+            # Dialogues are numbered afresh in each split.
+            yield conversation_in(split, f"{split or file.stem}-{number}", [turn for _, turn in turns])
+    if mended:
+        reading.notes.append(f"an older copy, with the punctuation of {mended:,} turns mended")
+
+
+CORPUS = Corpus(
+    key="meld",
+    name="MELD",
+    licence="GPL-3.0",
+    credit="Poria et al. (2019) and their annotators, github.com/declare-lab/MELD",
+    locate=locate,
+    parse=parse,
+)
