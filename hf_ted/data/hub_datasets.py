@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..atomic import atomic_path
 from ..models.conversation import Conversation, TurnRecord
 from ..models.errors import InputError
+from ..notices import announce
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict, Features
@@ -37,7 +39,7 @@ def looks_like_hub_id(text: str) -> bool:
 
 
 def open_splits(source: Any) -> dict[str | None, "Dataset"]:
-    """The parts of a saved folder, a Hub id, a `Dataset` or a `DatasetDict`, by name. One with no name is under None."""
+    """The parts of a saved folder, a Hub id, a `Dataset` or a `DatasetDict`, by name, or under None if unnamed."""
     if isinstance(source, str | os.PathLike):
         source = _load(os.fspath(source))
     if not isinstance(source, Mapping):
@@ -75,6 +77,29 @@ def to_dataset_dict(conversations: Iterable[Conversation]) -> "DatasetDict":
             for name, part in splits.items()
         }
     )
+
+
+def publish_dataset(
+    conversations: Iterable[Conversation], folder: str | None = None, repo_id: str | None = None, public: bool = False
+) -> None:
+    """Save the conversations in a new folder, upload them to the Hub, or both."""
+    if folder and Path(folder).exists() and (Path(folder).is_file() or any(Path(folder).iterdir())):
+        raise InputError(f"{folder} already holds something. Name a new or empty folder.")
+    if repo_id and not HUB_ID.fullmatch(repo_id):
+        raise InputError(f"{repo_id!r} is not a repository id. Write it as owner/name.")
+    dataset = to_dataset_dict(conversations)
+    sizes = ", ".join(f"{len(part):,} {name}" for name, part in dataset.items())
+    if folder:
+        with atomic_path(folder) as temporary:
+            dataset.save_to_disk(str(temporary))
+        announce(f"Saved {sizes} conversations in {folder}.")
+    if repo_id:
+        try:
+            dataset.push_to_hub(repo_id, private=not public)
+        except Exception as error:
+            mend = "Check the network, and that `hf auth login` gave a token that may write there."
+            raise InputError(f"Cannot push to {repo_id}: {str(error).rstrip('.')}. {mend}") from error
+        announce(f"Pushed {sizes} conversations to {repo_id}.")
 
 
 def _load(source: str) -> Any:

@@ -57,7 +57,7 @@ def locate(path: Path) -> list[Path]:
 
 def contents(files: list[Path]) -> dict[str, bytes]:
     """The files of text and of labels by their bare names, wherever they are packed."""
-    found = {}
+    found: dict[str, bytes] = {}
     for file in files:
         if file.suffix == ".zip":
             try:

@@ -45,7 +45,7 @@ def files_in_language(reading: Reading) -> list[Path]:
 
 def held_out_ids(folder: Path) -> dict[str, str]:
     """The split of each dialogue that the folder's test or validation files hold. Test wins over validation."""
-    splits = {}
+    splits: dict[str, str] = {}
     for file in locate(folder):
         if (split := split_of(file)) in ("validation", "test") and split:
             with expecting_release(file):
