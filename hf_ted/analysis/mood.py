@@ -1,0 +1,113 @@
+"""From emotions to mood, and the customer's course through a conversation. The ranking rule lives here."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
+from statistics import fmean
+from typing import NamedTuple
+
+from ..models.errors import InputError
+from ..notices import announce
+
+USUAL_NEGATIVE = ("anger", "disgust", "fear", "sadness")
+USUAL_POSITIVE = ("joy",)
+USUAL_OTHER = ("neutral", "surprise")
+# How far from zero a mood must be to be called negative or positive, and how far it must drop to have fallen.
+NOTICEABLE = 0.25
+DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Polarity:
+    """Which of a model's labels lower the mood, and which raise it."""
+
+    negative: tuple[str, ...]
+    positive: tuple[str, ...]
+
+    @classmethod
+    def of(cls, labels: Sequence[str], negative: Iterable[str] = (), positive: Iterable[str] = ()) -> "Polarity":
+        """The labels that the user named, else the usual ones. A model with other labels is never guessed at."""
+        lowering, raising = _matched(negative, labels, "--negative"), _matched(positive, labels, "--positive")
+        if both := set(lowering) & set(raising):
+            raise InputError(f"{', '.join(sorted(both))} cannot be both --negative and --positive. Choose one.")
+        if not lowering:
+            lowering = tuple(label for label in labels if label.casefold() in USUAL_NEGATIVE and label not in raising)
+            usual = {label.casefold() for label in labels} <= {*USUAL_NEGATIVE, *USUAL_POSITIVE, *USUAL_OTHER}
+            if not (usual and lowering):
+                raise InputError(
+                    f"The model's labels are {', '.join(labels)}. Say which are negative with --negative LABEL ..., "
+                    "and which are positive, if any, with --positive."
+                )
+        if not raising:
+            raising = tuple(label for label in labels if label.casefold() in USUAL_POSITIVE and label not in lowering)
+        if not raising:
+            announce("No label counts as positive, so no mood is above 0. Name any that should with --positive.")
+        return cls(lowering, raising)
+
+    def mood(self, scores: Mapping[str, float]) -> float:
+        """The probability of a positive emotion minus that of a negative one: -1 to 1."""
+        return sum(scores[label] for label in self.positive) - sum(scores[label] for label in self.negative)
+
+
+class CustomerTurn(NamedTuple):
+    number: int
+    scores: Mapping[str, float]
+
+
+class Course(NamedTuple):
+    """How the customer's mood went. Conversations are ranked by `end`, lowest first."""
+
+    start: float | None
+    end: float | None
+    fell_at: int | None
+    reason: str
+
+
+def tone(mood: float) -> str:
+    return "negative" if mood <= -NOTICEABLE else "positive" if mood >= NOTICEABLE else "neutral"
+
+
+def third(turns: int) -> int:
+    """How many of the customer's turns make the start, and the end."""
+    return ceil(turns / 3)
+
+
+def course_of(turns: Sequence[CustomerTurn], polarity: Polarity) -> Course:
+    if not turns:
+        return Course(None, None, None, "The customer says nothing")
+    moods = [polarity.mood(turn.scores) for turn in turns]
+    span = third(len(turns))
+    start, end = round(fmean(moods[:span]), DIGITS), round(fmean(moods[-span:]), DIGITS)
+
+    # Only the part below zero counts: a plain question after a "thanks!" is no fall.
+    drops = [min(before, 0) - min(after, 0) for before, after in pairwise(moods)]
+    fell_at = turns[drops.index(max(drops)) + 1].number if drops and max(drops) >= NOTICEABLE else None
+
+    def in_words(mood: float, part: Sequence[CustomerTurn]) -> str:
+        if tone(mood) != "negative":
+            return tone(mood)
+        return f"negative ({max(polarity.negative, key=lambda label: sum(turn.scores[label] for turn in part))})"
+
+    opening, ending = in_words(start, turns[:span]), in_words(end, turns[-span:])
+    if len(turns) == 1:
+        reason = f"The customer's only turn is {ending}"
+    elif opening == ending:
+        reason = f"Starts and ends {ending}"
+    else:
+        reason = f"Starts {opening}, ends {ending}"
+    if fell_at is not None:
+        reason += f"; {'falls' if tone(end) == 'negative' else 'dips'} at turn {fell_at}"
+    return Course(start, end, fell_at, reason)
+
+
+def _matched(names: Iterable[str], labels: Sequence[str], flag: str) -> tuple[str, ...]:
+    """The model's spelling of each name, in any letter case. Commas may part several."""
+    spelling = {label.casefold(): label for label in labels}
+    matched = []
+    for given in names:
+        for name in [given] if given.casefold() in spelling else map(str.strip, given.split(",")):
+            if name.casefold() not in spelling:
+                raise InputError(f"{flag} names {name!r}, but the model's labels are {', '.join(labels)}. Use those.")
+            matched.append(name if name in labels else spelling[name.casefold()])
+    return tuple(dict.fromkeys(matched))

@@ -1,0 +1,73 @@
+"""The columns and rows of the two tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .store import Store
+from .user_columns import Cell, UserColumns, conversation_cells, turn_cells
+
+TURN_FINDINGS = {"text": str, "emotion": str, "probability": float, "unsure": bool, "mood": float}
+CONVERSATION_FINDINGS = {"reason": str, "mood_start": float, "mood_end": float, "fell_at_turn": int, "quote": str}
+
+
+class Table(NamedTuple):
+    """Columns with their types, and rows that can be read once."""
+
+    columns: dict[str, type]
+    rows: Iterator[list[Cell]]
+
+
+def turns_table(store: Store, user_columns: UserColumns, labels: Sequence[str]) -> Table:
+    """A row a turn, in the order of the input."""
+    theirs = user_columns.of_turns()
+
+    def rows() -> Iterator[list[Cell]]:
+        for rank, conversation, finding in store.in_input_order():
+            cells = turn_cells(conversation)
+            for turn in finding["turns"]:
+                yield [
+                    conversation["id"],
+                    rank,
+                    turn["turn"],
+                    turn["speaker"],
+                    turn["is_customer"],
+                    *_picked(turn, TURN_FINDINGS),
+                    *_picked(turn["scores"], labels),
+                    *_picked(cells[turn["turn"] - 1], theirs),
+                ]
+
+    ours = {"id": str, "rank": int, "turn": int, "speaker": str, "is_customer": bool, **TURN_FINDINGS}
+    return Table(_side_by_side(ours | {f"p_{label}": float for label in labels}, theirs), rows())
+
+
+def conversations_table(store: Store, user_columns: UserColumns, criteria: Sequence[str]) -> Table:
+    """A row a conversation, by rank."""
+    theirs = user_columns.of_conversations()
+    rows: Iterator[list[Cell]] = (
+        [
+            conversation["id"],
+            rank,
+            *_picked(finding, CONVERSATION_FINDINGS),
+            len(finding["turns"]),
+            *_picked(finding["quality"], criteria),
+            *_picked(conversation_cells(conversation), theirs),
+        ]
+        for rank, conversation, finding in store.by_rank()
+    )
+    ours = {"id": str, "rank": int, **CONVERSATION_FINDINGS, "turns": int}
+    return Table(_side_by_side(ours | {f"quality_{name}": float for name in criteria}, theirs), rows)
+
+
+def _picked(record: Mapping, names: Sequence[str] | Mapping[str, type]) -> list[Cell]:
+    return [record.get(name) for name in names]
+
+
+def _side_by_side(ours: dict[str, type], theirs: dict[str, type]) -> dict[str, type]:
+    """All the columns. One of the user's whose name is taken gets `input_` in front, so that neither is lost."""
+    columns = dict(ours)
+    for original, kind in theirs.items():
+        name = original
+        while name in columns or (name != original and name in theirs):
+            name = f"input_{name}"
+        columns[name] = kind
+    return columns

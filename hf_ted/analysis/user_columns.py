@@ -1,0 +1,104 @@
+"""The user's own columns, which are carried through to the tables and the report."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+from ..models.conversation import Conversation, TurnRecord
+
+Cell = str | int | float | bool | None
+SOURCE_ROW = "row"
+# A column such as the agent's name changes in the few chats that are handed over; a time stamp changes in nearly all.
+LEAST_SHARE_CONSTANT = 0.2
+MOST_VALUES_LISTED = 5
+EXACT_IN_A_FLOAT = 2**53
+
+
+class UserColumns:
+    """Learns from the conversations which columns there are, their types, and which describe a whole one."""
+
+    def __init__(self) -> None:
+        self._of_conversations: dict[str, set[type]] = {}
+        self._of_turns: dict[str, set[type]] = {}
+        self._constant: Counter[str] = Counter()
+        self._varying: Counter[str] = Counter()
+
+    def add(self, conversation: Conversation) -> None:
+        for name, value in _own_cells(conversation).items():
+            self._of_conversations.setdefault(name, set()).add(type(value))
+        for turn in turn_cells(conversation):
+            for name, value in turn.items():
+                self._of_turns.setdefault(name, set()).add(type(value))
+        if len(conversation["turns"]) > 1:
+            for name, values in _distinct_turn_values(conversation).items():
+                (self._constant if len(values) == 1 else self._varying)[name] += 1
+
+    def of_turns(self) -> dict[str, type]:
+        return {name: _common_type(types) for name, types in self._of_turns.items()}
+
+    def of_conversations(self) -> dict[str, type]:
+        columns = {name: set(types) for name, types in self._of_conversations.items()}
+        for name, types in self._of_turns.items():
+            constant, varying = self._constant[name], self._varying[name]
+            if name not in (SOURCE_ROW, "label") and constant >= LEAST_SHARE_CONSTANT * (constant + varying):
+                columns.setdefault(name, set()).update({str} if varying else types)
+        return {name: _common_type(types) for name, types in columns.items()}
+
+
+def conversation_cells(conversation: Conversation) -> dict[str, Cell]:
+    """The conversation's own columns and those of its turns. Values that differ between turns are listed."""
+    cells: dict[str, Cell] = {}
+    for name, values in _distinct_turn_values(conversation).items():
+        listed = [*map(str, values[:MOST_VALUES_LISTED]), *["…"] * (len(values) > MOST_VALUES_LISTED)]
+        cells[name] = values[0] if len(values) == 1 else ", ".join(listed)
+    return cells | _own_cells(conversation)
+
+
+def turn_cells(conversation: Conversation) -> list[dict[str, Cell]]:
+    """Each turn's columns, with those of the conversation repeated on it unless they are nested, and so long."""
+    meta = conversation.get("meta") or {}
+    shared = {
+        name: cell for name, cell in _own_cells(conversation).items() if not isinstance(meta.get(name), dict | list)
+    }
+    return [shared | _turn_own_cells(turn) for turn in conversation["turns"]]
+
+
+def _own_cells(conversation: Conversation) -> dict[str, Cell]:
+    ratings = [
+        (name, round(fmean(scores), 4)) for name, scores in (conversation.get("ratings") or {}).items() if scores
+    ]
+    return _cells([("split", conversation.get("split")), *ratings, *(conversation.get("meta") or {}).items()])
+
+
+def _turn_own_cells(turn: TurnRecord) -> dict[str, Cell]:
+    return _cells([("label", turn.get("label")), *(turn.get("meta") or {}).items()])
+
+
+def _distinct_turn_values(conversation: Conversation) -> dict[str, list[Cell]]:
+    values: dict[str, dict[Cell, None]] = {}
+    for turn in conversation["turns"]:
+        for name, value in _turn_own_cells(turn).items():
+            values.setdefault(name, {})[value] = None
+    return {name: list(distinct) for name, distinct in values.items()}
+
+
+def _cells(items: Iterable[tuple[Any, Any]]) -> dict[str, Cell]:
+    return {str(name): cell for name, value in items if (cell := _cell(value)) is not None}
+
+
+def _cell(value: Any) -> Cell:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    # A browser would round a longer whole number, such as a tweet's id.
+    if value is None or (isinstance(value, int) and abs(value) < EXACT_IN_A_FLOAT):
+        return value
+    return str(value) or None
+
+
+def _common_type(types: set[type]) -> type:
+    return next(iter(types)) if len(types) == 1 else float if types == {int, float} else str
