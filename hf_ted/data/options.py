@@ -39,6 +39,10 @@ class Options:
     skip_bad: bool = False
     corpus_variant: str | None = None
 
+    def describe_a_file(self) -> bool:
+        """Whether the user says how the file is laid out, and so does not want it taken for a known corpus."""
+        return any(value is not None for name, value in vars(self).items() if name == "format" or "_column" in name)
+
 
 OPTION_NAMES = tuple(field.name for field in fields(Options))
 

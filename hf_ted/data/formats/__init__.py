@@ -1,0 +1,61 @@
+"""File formats. Each is a module with `NAMES`, `SUFFIXES`, `recognises(source)` and `records(source)`."""
+
+from collections.abc import Iterator
+from types import ModuleType
+
+from ..source import HEAD, Record, Source
+from . import delimited, json_document, json_lines, parquet, srt, transcript, webvtt, workbook
+
+# The first that recognises a file reads it, so the surest signs come first.
+BINARY_FORMATS: tuple[ModuleType, ...] = (workbook, parquet)
+TEXT_FORMATS: tuple[ModuleType, ...] = (webvtt, srt, json_lines, json_document, delimited, transcript)
+FORMATS = {name: module for module in (*BINARY_FORMATS, *TEXT_FORMATS) for name in module.NAMES}
+SUFFIXES = {suffix: module for module in FORMATS.values() for suffix in module.SUFFIXES}
+
+UNREADABLE = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as a plain .xlsx or as CSV",
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"BZh91AY": "compressed with bzip2. Unpack it first",
+    b"\xfd7zXZ": "compressed with xz. Unpack it first",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it first",
+    b"%PDF-": "a PDF. Export the conversations as text or CSV",
+    b"{\\rtf": "rich text. Save it as plain text",
+    b"SQLite format": "a SQLite database. Export its messages as CSV",
+    b"\x80\x04\x95": "a pickle, which could run code. Save the data as Parquet or JSON",
+    b"\x80\x05\x95": "a pickle, which could run code. Save the data as Parquet or JSON",
+    b"<?xml": "XML. Export the conversations as CSV or JSON",
+    b"<!DOCTYPE": "a web page. Export the conversations as CSV or JSON",
+    b"<html": "a web page. Export the conversations as CSV or JSON",
+}
+
+
+def read_file(source: Source) -> Iterator[Record]:
+    try:
+        module = _format_of(source)
+        if module is not None:
+            source.journal.chose(module.NAMES[0])
+            if module in TEXT_FORMATS:
+                source.journal.chose(source.charset)
+            yield from module.records(source)
+    except UnicodeError as error:
+        raise source.journal.error(f"it is not {source.charset} ({error}). Give another --charset") from None
+
+
+def _format_of(source: Source) -> ModuleType | None:
+    """None for an empty file."""
+    options = source.options
+    if options.format is not None:
+        if options.format.lower() not in FORMATS:
+            raise source.journal.error(f"there is no format {options.format!r}. Give one of {', '.join(FORMATS)}")
+        return FORMATS[options.format.lower()]
+    for magic, description in UNREADABLE.items():
+        if source.first_bytes.startswith(magic):
+            raise source.journal.error(f"it is {description}")
+    for module in BINARY_FORMATS:
+        if module.recognises(source):
+            return module
+    if not source.head and len(source.first_bytes) < HEAD:
+        return None
+    # With no sign in the content, the format that the name suggests is best placed to say what is wrong.
+    by_name = SUFFIXES.get(source.path.suffix.lower(), delimited)
+    return next((module for module in TEXT_FORMATS if module.recognises(source)), by_name)

@@ -1,0 +1,141 @@
+"""CSV and TSV, with any common delimiter."""
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import islice
+
+from .. import limits
+from ..journal import BadRecord
+from ..source import Record, Source
+from .grid import HEADER_SEARCH_ROWS, Cells, header_score, records_of
+
+NAMES = ("csv", "tsv")
+SUFFIXES = (".csv", ".tsv", ".tab")
+DELIMITERS = ",;\t|"
+EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*$', re.I)
+UNCLOSED = "a quote opens in this row and does not close where its field ends. Close it, and double any quote inside"
+
+
+def recognises(source: Source) -> bool:
+    options = source.options
+    if options.delimiter or options.header_row is not None or options.text_column:
+        return source.path.suffix.lower() != ".txt" or _delimiter(source)[1] > 0 or options.text_column is None
+    delimiter, score = _delimiter(source)
+    if score >= 3:
+        return True
+    # Without a telling header, a table is known by rows of one width, which the lines of a transcript do not have.
+    widths = {len(cells) for cells in _first_rows(source, delimiter)[:-1] if cells}
+    has_speakers = re.match(rf"[\[(\d]*[^{re.escape(delimiter)}\n]*:\s", source.head) or re.search(
+        r"\d:\d\d.*: ", source.head[:200]
+    )
+    is_named_so = source.path.suffix.lower() in SUFFIXES
+    return (is_named_so or len(widths) == 1 and widths != {1}) and not has_speakers
+
+
+def records(source: Source) -> Iterator[Record]:
+    delimiter = source.options.delimiter or _delimiter(source)[0]
+    source.journal.chose(f"delimiter {delimiter!r}")
+    return records_of(_rows(source, delimiter), source.options, source.journal, delimited=True)
+
+
+def _first_rows(source: Source, delimiter: str) -> list[list[str]]:
+    try:
+        return list(
+            islice(csv.reader(io.StringIO(source.head), delimiter=delimiter, skipinitialspace=True), HEADER_SEARCH_ROWS)
+        )
+    except csv.Error:
+        return []
+
+
+def _delimiter(source: Source) -> tuple[str, int]:
+    """The delimiter that gives the best header, or else the steadiest width, and the score of that header."""
+    hint = EXCEL_HINT.match(source.head.partition("\n")[0])
+    ranked = []
+    for delimiter in hint[1] if hint and hint[1] != '"' else DELIMITERS:
+        rows = _first_rows(source, delimiter)
+        score = max((header_score(cells, source.options) for cells in rows), default=0)
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        is_one_column = score == 2 and len(rows[0]) == 1 and header_score(rows[0], source.options) == 2
+        steadiness = 0 if is_one_column else max(widths.values(), default=0)
+        ranked.append((score, steadiness, delimiter))
+    score, _, delimiter = max(ranked, key=lambda entry: entry[:2])
+    return delimiter, score
+
+
+class _Lines:
+    """Lines for `csv.reader`. Those of the current row are kept, so that reading can resume inside a broken one."""
+
+    def __init__(self, source: Source) -> None:
+        self.fresh = source.lines()
+        self.again: deque[str] = deque()
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        line = self.again.popleft() if self.again else next(self.fresh)
+        self.taken.append(line)
+        return line
+
+    def keep_first_only(self) -> None:
+        self.again.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+
+
+def _rows(source: Source, delimiter: str) -> Iterator[Cells]:
+    # The limit is the whole process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    lines = _Lines(source)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=delimiter != " ")
+    place, row = 1, 0
+    while True:
+        place += len(lines.taken)
+        row += 1
+        lines.taken.clear()
+        try:
+            cells = _next_row(reader, lines, delimiter)
+            if cells is None:
+                return
+            source.check_decoded(lines.taken[0] if len(lines.taken) == 1 else "".join(lines.taken))
+        except BadRecord as error:
+            source.journal.bad(error, place)
+            continue
+        if place == 1 and EXCEL_HINT.match(lines.taken[0]):
+            row = 0
+        else:
+            yield Cells(place, row, cells)
+
+
+def _next_row(reader: Iterator[list[str]], lines: _Lines, delimiter: str) -> list[str] | None:
+    try:
+        cells = next(reader, None)
+    except csv.Error as error:
+        lines.keep_first_only()
+        line = lines.taken[0].rstrip("\n")
+        if "limit" in str(error):
+            raise BadRecord(
+                f"a cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters, or a quote never closes"
+            ) from None
+        # Many programs write tab-separated text with no quoting at all.
+        if delimiter == "\t" and all(cell.count('"') % 2 == 0 for cell in line.split("\t")):
+            return line.split("\t")
+        raise BadRecord(UNCLOSED) from None
+    if cells and len(lines.taken) > 1 and _swallows_rows(cells, delimiter):
+        lines.keep_first_only()
+        raise BadRecord(UNCLOSED)
+    return cells
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether a stray quote was closed by another one further down: the cell's last line then starts like its row."""
+    for index, cell in enumerate(cells):
+        if index >= 2 and "\n" in cell:
+            starts = [line.split(delimiter, index) for line in cell.split("\n")[1:]]
+            like_rows = [start for start in starts if len(start) > index and " " not in start[0]]
+            if like_rows and like_rows[-1] is starts[-1]:
+                return any(a == b != "" for start in like_rows for a, b in zip(start[:index], cells, strict=False))
+    return False

@@ -1,0 +1,119 @@
+"""Rows of cells, from a sheet or from delimited text: finding the header, and naming the cells under it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ...models.sides import known_side
+from ..columns import find_column
+from ..journal import Journal
+from ..names import named, rank
+from ..options import Options
+from ..sampling import peek
+from ..source import Record
+
+HEADER_SEARCH_ROWS = 50
+SIGNS_OF_A_HEADER = ("conversation", "speaker", "role", "person", "turn", "time", "label", "rating", "id")
+
+
+class Cells(NamedTuple):
+    place: int
+    row: int
+    cells: list[Any]
+
+
+def header_score(cells: Sequence[Any], options: Options) -> int:
+    """How much a row looks like the header of a table of messages. A text column counts for 2, any other for 1."""
+    names = [cell.strip() for cell in cells[:500] if isinstance(cell, str) and 0 < len(cell) < 100]
+    has_text = find_column(options.text_column, names) if options.text_column else named("text", names)
+    return 2 * bool(has_text) + sum(bool(named(purpose, names)) for purpose in SIGNS_OF_A_HEADER)
+
+
+def records_of(rows: Iterable[Cells], options: Options, journal: Journal, *, delimited: bool) -> Iterator[Record]:
+    """In `delimited` text, a row wider than the header has been split in the wrong places."""
+    head, rows = peek(_filled(rows, journal), max(HEADER_SEARCH_ROWS, min(options.header_row or 0, 10_000)))
+    if not head:
+        return
+    header = _header(head, options, journal)
+    journal.chose(f"header in row {header.row}" if header else "no header")
+    names = _names(header, journal) if header else [str(number) for number in range(1, len(head[0].cells) + 1)]
+    width = len(names)
+    unnamed = [name for name, cell in zip(names, header.cells, strict=False) if not str(cell).strip()] if header else []
+    for place, row, cells in rows:
+        if header and row <= header.row:
+            if row < header.row:
+                journal.passed_over["rows above the header"] += 1
+            continue
+        if header and cells == header.cells:
+            journal.passed_over["repeated headers"] += 1
+            continue
+        fields = dict(zip(names, cells, strict=False))
+        if len(cells) > width:
+            beyond = {f"column {number}": cell for number, cell in enumerate(cells[width:], width + 1) if cell.strip()}
+            if beyond and delimited:
+                journal.bad(
+                    f"it has {len(cells)} fields, but the header has {width}. Put quotes around text that holds "
+                    "the delimiter",
+                    place,
+                )
+                continue
+            fields.update(beyond)
+        elif len(cells) < width and delimited:
+            journal.remarks["rows with fewer fields than the header"] += 1
+        elif len(cells) < width:
+            fields.update(dict.fromkeys(names[len(cells) :], ""))
+        for name in unnamed:
+            if fields.get(name) == "":
+                del fields[name]
+        yield Record(place, row, fields)
+
+
+def _filled(rows: Iterable[Cells], journal: Journal) -> Iterator[Cells]:
+    for row in rows:
+        if any(map(str.strip, row.cells)):
+            yield row
+        else:
+            journal.passed_over["empty rows"] += 1
+
+
+def _header(head: list[Cells], options: Options, journal: Journal) -> Cells | None:
+    if options.header_row is not None:
+        header = next((row for row in head if row.row == options.header_row), None)
+        if header is None and options.header_row:
+            raise journal.error(f"row {options.header_row} is empty or missing. Give another --header-row")
+        return header
+    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in head]
+    usual_width = Counter(filled).most_common(1)[0][0]
+    first = next(row for row, width in zip(head, filled, strict=True) if width >= usual_width)
+    # Below the first full row, a message that happens to be "text" or "comment" must not pass for the header.
+    scores = [header_score(row.cells, options) for row in head]
+    best = head[scores.index(max(scores))]
+    if max(scores) >= (2 if best.row <= first.row else 3) and not _is_data(best, head):
+        return best
+    return None if _is_data(first, head) else first
+
+
+def _is_data(row: Cells, head: list[Cells]) -> bool:
+    """Whether a row names a role, as those below it do in the same column, and so is a message and not a header."""
+    below = [other.cells for other in head if other.row > row.row]
+    return any(
+        known_side(cell[:40]) is not None
+        and (rank("person", cell) is None or any(map(str.isdigit, "".join(row.cells))))
+        and any(known_side(cells[index][:40]) is not None for cells in below if index < len(cells))
+        for index, cell in enumerate(row.cells[:500])
+    )
+
+
+def _names(header: Cells, journal: Journal) -> list[str]:
+    cells = [cell.strip() for cell in header.cells]
+    while not cells[-1]:
+        cells.pop()
+    names: dict[str, None] = {}
+    for number, cell in enumerate(cells, 1):
+        if cell in names and any(rank(purpose, cell) is not None for purpose in ("text", "conversation", "speaker")):
+            raise journal.error(f"two columns are called {cell!r}. Rename one", header.place)
+        name = cell or f"column {number}"
+        while name in names:
+            name += f" {number}"
+        names[name] = None
+    return list(names)

@@ -1,0 +1,101 @@
+"""A JSON file: a list of records, one conversation, or an object that wraps either."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from ..journal import BadRecord
+from ..message_lists import is_message, list_column
+from ..names import SPLITS, named
+from ..source import Record, Source
+from .json_scanner import Scanner
+
+NAMES = ("json",)
+SUFFIXES = (".json",)
+# "[10:30] Ann: Hi" is a transcript.
+START = re.compile(r'\{\s*(["}]|$)|\[\s*([\[{\]]|"|$)')
+
+
+def recognises(source: Source) -> bool:
+    return START.match(source.head) is not None
+
+
+def records(source: Source) -> Iterator[Record]:
+    for row, (place, value) in enumerate(_values(source), 1):
+        yield Record(place, row, value)
+
+
+def _values(source: Source) -> Iterator[tuple[int, Any]]:
+    with source.open() as file:
+        scanner = Scanner(file, source)
+        if scanner.peek() == "[":
+            items = _items(scanner)
+            first = next(items, None)
+            if first and isinstance(first[1], str):
+                yield first[0], [first[1], *(item for _, item in items)]
+            elif first:
+                yield from chain([first], items)
+            if scanner.peek():
+                raise source.journal.error(
+                    "more follows the JSON list. Remove it, or give --format jsonl", scanner.line
+                )
+        while scanner.peek():
+            yield from _unwrapped(scanner, source)
+
+
+def _items(scanner: Scanner) -> Iterator[tuple[int, Any]]:
+    for _ in scanner.members("[]"):
+        scanner.peek()
+        yield scanner.line, scanner.value()
+
+
+def _unwrapped(scanner: Scanner, source: Source) -> Iterator[tuple[int, Any]]:
+    """The records inside the object that starts here, or else the object itself."""
+    place, fields, is_wrapper = scanner.line, {}, False
+    for _ in scanner.members("{}"):
+        if scanner.peek() != '"':
+            scanner.take('"')
+        key = scanner.value()
+        scanner.take(":")
+        if scanner.peek() != "[":
+            fields[key] = scanner.value()
+            continue
+        items = _items(scanner)
+        first = next(items, None)
+        if first and _is_record(first[1]):
+            is_wrapper = True
+            source.journal.chose(f"records in {key!r}")
+            for line, item in chain([first], items):
+                yield line, {"split": key, **item} if key in SPLITS and isinstance(item, dict) else item
+        else:
+            fields[key] = [first[1], *(item for _, item in items)] if first else []
+    if is_wrapper:
+        if fields:
+            source.journal.passed_over["keys beside the records"] += len(fields)
+    elif _is_keyed_by_id(fields):
+        source.journal.chose("keys as conversation ids")
+        for key, value in fields.items():
+            yield place, {"id": key, **({"messages": value} if isinstance(value, list) else value)}
+    else:
+        yield place, fields
+
+
+def _is_record(value: Any) -> bool:
+    """Whether this is a conversation, or a message that says which conversation it belongs to."""
+    if isinstance(value, list):
+        return any(map(is_message, value[:1]))
+    return _is_conversation(value) or (is_message(value) and bool(named("conversation", value)))
+
+
+def _is_conversation(value: Any) -> bool:
+    try:
+        return isinstance(value, dict) and list_column(value) is not None
+    except BadRecord:
+        return True
+
+
+def _is_keyed_by_id(fields: dict[str, Any]) -> bool:
+    if named("list", fields) or fields.keys() & {"data", "content"} or not fields:
+        return False
+    return all(_is_conversation(value) or isinstance(value, list) and _is_record(value) for value in fields.values())

@@ -1,0 +1,33 @@
+"""SubRip subtitles, as WhisperX and most transcribers save a call."""
+
+import re
+from collections.abc import Iterator
+
+from ..journal import BadRecord
+from ..source import Record, Source
+from .cues import Cue, cue_records
+
+NAMES = ("srt",)
+SUFFIXES = (".srt",)
+START = re.compile(r"(\d+\s*\n)?\d+:\d\d:\d\d[,.]\d+ *--> *\d[\d:,.]* *\n")
+STYLING = re.compile(r"</?(?:i|b|u|font)(?: [^<>]*)?>|\{\\an?\d+\}", re.I)
+
+
+def recognises(source: Source) -> bool:
+    return START.match(source.head) is not None
+
+
+def records(source: Source) -> Iterator[Record]:
+    return cue_records(source, _cues)
+
+
+def _cues(lines: list[str]) -> list[Cue]:
+    import srt
+
+    words_from = next((index + 1 for index, line in enumerate(lines[:2]) if "-->" in line), 0)
+    try:
+        [subtitle] = srt.parse("\n".join([*(line[:200] for line in lines[:words_from]), "words"]))
+    except (srt.SRTParseError, srt.TimestampParseError, ValueError, OverflowError):
+        raise BadRecord("the SRT cue has no number and times like 00:00:01,000 --> 00:00:04,000. Mend them") from None
+    words = STYLING.sub("", " ".join(line.strip() for line in lines[words_from:]))
+    return [Cue(subtitle.start.total_seconds(), subtitle.end.total_seconds(), None, words.strip())]

@@ -1,0 +1,87 @@
+"""Transcripts of "Name: words" lines. A blank line, a rule or a heading parts one conversation from the next."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from .. import limits
+from ..journal import Journal, listed
+from ..sampling import peek
+from ..source import Record, Source
+from ..speaker_lines import Said, TurnFinder
+from .paragraphs import Paragraph, paragraphs
+
+NAMES = ("transcript", "txt")
+SUFFIXES = (".txt", ".log")
+HEADING = re.compile(
+    r"(?:[-=*_#]{3,}|[-=*#]{2,} [^:]{1,80} [-=*#]{2,}"
+    r"|(?:#+ )?(?:conversation|chat|ticket|call|dialog(?:ue)?|session|transcript)(?: ?id)?[ :#]*[\w-]*\d[\w-]*:?)$",
+    re.I,
+)
+
+
+def recognises(source: Source) -> bool:
+    finder = TurnFinder(source.options.speakers, Journal("", False))
+    is_json = source.path.suffix.lower().startswith(".json") and re.search(r"(?m)^\s*[\[{]", source.head)
+    return not is_json and any(finder.openings(source.head.split("\n")[:200]))
+
+
+def records(source: Source) -> Iterator[Record]:
+    speakers: dict[str | None, None] = {}
+    for group, (heading, turns) in enumerate(_conversations(source), 1):
+        for turn in turns:
+            if len(speakers) < 100:
+                speakers[turn.speaker] = None
+            yield Record(turn.line, turn.line, turn.fields() | {"heading": heading}, group)
+    if not speakers and source.journal.passed_over:
+        raise source.journal.error(
+            'no line starts like "Name: words", and there is no header with a text column. '
+            "Name the speakers with --speaker, or give --format"
+        )
+    source.journal.chose(f"speakers {listed(speakers, 6)}")
+
+
+def _conversations(source: Source) -> Iterator[tuple[str | None, list[Said]]]:
+    head, rest = peek(paragraphs(source), 100)
+    finder = TurnFinder(source.options.speakers, source.journal)
+    gap = _blank_lines_between_turns(head, source)
+    heading = None
+    for paragraph, above in _cut_at_headings(rest):
+        openings = finder.openings(paragraph.lines)
+        title = (above or "").strip("-=*_#: \n")
+        # Words under a blank line or a bare rule are the rest of a message.
+        is_parted = above is not None or paragraph.blank_lines_above > gap
+        if finder.turns and (title or (is_parted and openings[0])):
+            yield heading, finder.finish()
+            heading = None
+        if above is not None and not finder.turns:
+            heading = title or heading
+            source.journal.passed_over["headings and rules"] += 1
+        elif finder.turns:
+            finder.turns[-1].lines += [""] * paragraph.blank_lines_above + ([] if above is None else [above])
+        finder.add(zip(paragraph.numbers, paragraph.lines, strict=True), openings)
+        if len(finder.turns) > limits.CONVERSATION_TURNS:
+            raise source.journal.error(limits.TOO_MANY_TURNS, finder.turns[0].line)
+    yield heading, finder.finish()
+
+
+def _blank_lines_between_turns(head: list[Paragraph], source: Source) -> int:
+    """0, unless the turns are spaced out, each in a paragraph of its own."""
+    finder = TurnFinder(source.options.speakers, Journal("", False))
+    counts = [sum(map(bool, finder.openings(paragraph.lines[:50]))) for paragraph in head]
+    gaps = [paragraph.blank_lines_above for paragraph, count in zip(head[1:], counts[1:], strict=True) if count]
+    return min(gaps) if gaps and counts.count(1) > 4 * sum(count > 1 for count in counts) else 0
+
+
+def _cut_at_headings(whole: Iterable[Paragraph]) -> Iterator[tuple[Paragraph, str | None]]:
+    """Each run of lines with the heading or rule above it."""
+    above: str | None = None
+    for paragraph in whole:
+        start, blank_lines = 0, paragraph.blank_lines_above
+        for end, line in enumerate([*paragraph.lines, None]):
+            if line is None or HEADING.match(line):
+                if start < end:
+                    yield Paragraph(blank_lines, paragraph.numbers[start:end], paragraph.lines[start:end]), above
+                    above, blank_lines = None, 0
+                if line is not None:
+                    above = line if above is None else f"{above}\n{line}"
+                start = end + 1

@@ -1,0 +1,68 @@
+"""What was chosen and what was left out while reading one source, and the errors that name a place in it."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from ..models.errors import InputError
+from ..notices import announce
+
+MOST_CHOICES = 24
+
+
+class BadRecord(InputError):
+    """A cause and its mend, raised where the place is not known. `Journal.bad` adds the place."""
+
+
+class Journal:
+    def __init__(self, name: str, skip_bad: bool) -> None:
+        self.name = name
+        self.skip_bad = skip_bad
+        self.unit = "line"
+        self.choices: dict[str, None] = {}
+        self.passed_over: Counter[str] = Counter()
+        self.remarks: Counter[str] = Counter()
+
+    def chose(self, choice: str) -> None:
+        self.choices[choice] = None
+
+    def error(self, cause: object, place: int | None = None) -> InputError:
+        """An error that ends the reading of this source."""
+        where = self.name if place is None else f"{self.name}, {self.unit} {place}"
+        return InputError(f"{where}: {str(cause).rstrip('.')}.")
+
+    def bad(self, cause: object, place: int) -> None:
+        """Stop at a broken record, or list it and go on if the user asked for that."""
+        error = self.error(cause, place)
+        if not self.skip_bad:
+            raise InputError(f"{error} --skip-bad goes on without it.") from None
+        announce(f"Skipped {error}")
+        self.passed_over["broken"] += 1
+
+    def absorb(self, part: "Journal") -> None:
+        self.choices.update(part.choices)
+        self.passed_over.update(part.passed_over)
+        self.remarks.update(part.remarks)
+
+    def reasons(self) -> str:
+        counts = ", ".join(f"{reason}: {count:,}" for reason, count in self.passed_over.items())
+        return f"passed over {self.passed_over.total():,}" + (f" ({counts})" if counts else "")
+
+    def summary(self, conversations: int, turns: int) -> str:
+        choices = list(self.choices)
+        if len(choices) > MOST_CHOICES:
+            choices[MOST_CHOICES:] = [f"and {len(choices) - MOST_CHOICES} more choices"]
+        remarks = [f"{remark}: {count:,}" for remark, count in self.remarks.items()]
+        parts = [", ".join(choices), self.reasons(), *remarks]
+        return f"{self.name}: read {_counted(conversations, 'conversation')}, {_counted(turns, 'turn')}; " + "; ".join(
+            filter(None, parts)
+        )
+
+
+def listed(names: Iterable[object], most: int = 30) -> str:
+    """Names for a message, quoted and cut short."""
+    shown = [repr(str(name)[:40]) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,16 @@
+"""Sizes beyond which a file is taken to be damaged. Each lies well above real use."""
+
+MESSAGE_CHARACTERS = 1_000_000
+CONVERSATION_TURNS = 200_000
+CELL_CHARACTERS = 16_000_000  # a cell may hold a whole transcript
+RECORD_CHARACTERS = 64_000_000  # a line or a JSON record may hold images
+JSON_DEPTH = 100
+WORKBOOK_BYTES = 2**30  # unpacked
+SHEET_ROWS = 1_048_576  # Excel's own
+
+TOO_DEEP = f"the JSON is nested deeper than the limit of {JSON_DEPTH} levels. Remove that value"
+TOO_MANY_TURNS = (
+    f"the conversation is longer than the limit of {CONVERSATION_TURNS:,} turns. "
+    "Split it, or name the column that tells conversations apart with --conversation-column"
+)
+TOO_LONG = f"the message is longer than the limit of {MESSAGE_CHARACTERS:,} characters. Shorten or remove it"

@@ -1,0 +1,99 @@
+"""The names that exports give their columns, and the words that they put in them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+_ID = "(id|uuid|key|no|nr|num|number|ref|reference)"
+_INDEX = "(id|no|nr|num|number|index|idx|order|position|seq|sequence)"
+_MESSAGE = "(message|msg|utterance|comment|chat|tweet|turn|post)"
+_PERSON = "(speaker|sender|author|from|participant|actor|sentby|createdby)"
+_INBOUND = "(is)?(inbound|incoming)|is(from)?(customer|user|client)"
+_OUTBOUND = "(is)?(outbound|outgoing)|is(from)?(agent|bot|staff)"
+
+# For each purpose, patterns for the plain name of a column, the likeliest first.
+PATTERNS: dict[str, tuple[str, ...]] = {
+    "text": (
+        "texts?",
+        f"(plain|full|{_MESSAGE})(text|body|content)|(body|content)(text|plain)|textcontent",
+        "messages?|msg|utterances?|utt",
+        "content|body",
+        "((chat|call|conversation|full)?(transcript|transcription))(text)?|htmlbody|bodyhtml",
+        "comment|sentence|tweet|nachricht|mensaje|mensagem|messaggio|bericht|texte|texto|testo|tekst|inhalt",
+        "conversations?|dialog(ue)?|chat|chatlog|conversationtext|turns|value|line",
+    ),
+    "conversation": (
+        f"(conversation|conv|convo|dialog|dialogue|dial){_ID}",
+        f"(ticket|chat|call|thread|case|interaction){_ID}",
+        f"(session|transcript|meeting|room|scene){_ID}",
+        "conversation|conv|convo|dialog(ue)?|ticket|chat|call|thread|case|session|root",
+    ),
+    "speaker": (
+        f"{_MESSAGE}?{_PERSON}s?|sprecher|absender|auteur|autor|remitente|expediteur",
+        f"{_PERSON}(name|label|displayname)|who|character",
+    ),
+    "role": (
+        f"({_PERSON}|user|message)?roles?|rolle|rol",
+        f"({_PERSON}|user)type|side|party",
+        f"direction|{_INBOUND}|{_OUTBOUND}",
+    ),
+    "inbound": (_INBOUND,),
+    "outbound": (_OUTBOUND,),
+    # These name a speaker only if nothing better does: beside a role they are often the customer's on every row.
+    "person": ("name|username|displayname|user|person", f"({_PERSON}|user|person)(id|email|handle)"),
+    "turn": (
+        f"turn{_INDEX}?|(message|msg|utterance)(no|nr|num|number|index|idx|order|position|seq)|seq(uence)?{_INDEX}?",
+    ),
+    # These order the turns only if no time does: they may as well count the rows of a file sorted newest first.
+    "counter": ("utteranceid|position|order|index|idx|line(no|number)",),
+    "time": (
+        f"{_MESSAGE}?(timestamp|datetime|sent(at|on|time|date)?)(utc|ms)?|ts",
+        f"{_MESSAGE}?(created?|posted|received|inserted)(at|on|time|date)?(utc)?",
+        f"{_MESSAGE}?time(utc)?|start(time|ms|seconds)?|when|zeit|uhrzeit|zeitstempel|heure|hora",
+        f"{_MESSAGE}?date(utc|sent|created)?|datum|fecha",
+    ),
+    "date": (f"{_MESSAGE}?date|day|datum|fecha",),
+    "label": ("(gold|turn|emotion)?labels?", "(gold)?emotions?", "sentiment(label)?"),
+    "rating": (
+        ".*(rating|csat|satisfaction)s?(score)?[0-9]*|(ratings?|csat).*",
+        "nps(score)?|stars|(quality|qa|overall)score|quality|score",
+    ),
+    "split": ("split|datasplit|partition|subset|set",),
+    "id": (f"{_MESSAGE}id", "id|uuid"),
+    "parent": (f"(in)?(reply|response)to{_MESSAGE}?(status)?(id)?|parent{_MESSAGE}?id",),
+    "kind": (f"({_MESSAGE}|part|event|item)?(sub)?type|kind|event|visibility",),
+    "public": ("(is)?public",),
+    "private": ("(is)?(private|internal)(note)?",),
+    "answer": ("(bot|agent|assistant)?(response|answer|reply|completion)",),
+    "list": (
+        "turns|messages|conversations?|dialog(ue)?|utterances|segments",
+        "chat|transcript|history|chathistory|thread|log|comments|items|input|output|prompt|texts?",
+    ),
+}
+_COMPILED = {purpose: [re.compile(pattern) for pattern in patterns] for purpose, patterns in PATTERNS.items()}
+
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "development"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+
+
+@lru_cache(maxsize=4096)
+def plain_word(text: str) -> str:
+    """A name or a keyword without case, accents, spaces and punctuation: "Chat ID" and "chat_id" are the same."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text[:200]).casefold()))
+
+
+@lru_cache(maxsize=4096)
+def rank(purpose: str, column: str) -> int | None:
+    """How likely the column is to serve the purpose, 0 being the likeliest, or None if its name is not one for it."""
+    name = plain_word(re.sub(r"^meta(data)?\.|\(.{0,20}\)\s*$", "", column).replace("#", "no"))
+    return next((place for place, pattern in enumerate(_COMPILED[purpose]) if pattern.fullmatch(name)), None)
+
+
+def named(purpose: str, columns: Iterable[str]) -> list[str]:
+    """The columns whose names fit the purpose, the likeliest first, and in no way depending on their order."""
+    ranked = [(place, column) for column in columns if (place := rank(purpose, column)) is not None]
+    return [column for _, column in sorted(ranked)]

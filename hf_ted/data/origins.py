@@ -1,0 +1,123 @@
+"""Where conversations come from: a file, a folder, standard input, a corpus, a DataFrame or a dataset."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ..models.conversation import Conversation
+from ..models.errors import InputError
+from ..notices import announce
+from . import corpora, hub_datasets
+from .folders import files_in
+from .formats import dataframe, read_file
+from .journal import Journal
+from .layouts import read_records
+from .names import SPLITS, plain_word
+from .options import Options
+from .source import Record, Source
+
+DATASETS = ("Dataset", "DatasetDict", "IterableDataset", "IterableDatasetDict")
+
+
+class InventedId(str):
+    """An id that is ours, and so may be changed to keep it unique."""
+
+
+def name_of_source(source: Any) -> str:
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if source == "-" else os.fsdecode(source)
+    if _is_a(source, "pandas", "DataFrame") or _is_a(source, "datasets", *DATASETS):
+        return f"the {type(source).__name__}"
+    raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a DataFrame, a Dataset or a Hub dataset id.")
+
+
+def read_source(source: Any, options: Options, journal: Journal) -> Iterator[Conversation]:
+    if _is_a(source, "pandas", "DataFrame"):
+        return read_records(dataframe.records(source, journal), options, journal)
+    if not isinstance(source, str | os.PathLike):
+        return _read_dataset(source, options, journal)
+    if source == "-":
+        return _read_stream(getattr(sys.stdin, "buffer", sys.stdin), options, journal)
+    path = Path(source).expanduser()
+    if not os.fspath(source) or not path.exists():
+        if isinstance(source, str) and hub_datasets.looks_like_hub_id(source):
+            return _read_dataset(source, options, journal)
+        raise journal.error("there is no such file or folder. Check the path")
+    if not path.is_dir() and not path.is_file():
+        return _read_pipe(path, options, journal)
+    return _read_path(path, options, journal)
+
+
+def _is_a(value: Any, module: str, *classes: str) -> bool:
+    """Without importing the library: if it is not loaded, nothing is an instance of its classes."""
+    return module in sys.modules and isinstance(value, tuple(getattr(sys.modules[module], name) for name in classes))
+
+
+def _read_path(path: Path, options: Options, journal: Journal) -> Iterator[Conversation]:
+    if not options.describe_a_file() and (corpus := corpora.find_corpus(path)):
+        journal.chose(f"corpus {corpus.key}")
+        return iter(corpus.read(path, options.corpus_variant))
+    if options.corpus_variant:
+        raise journal.error("it is not a known corpus, so it has no variants. Leave out --corpus-variant")
+    if path.is_file():
+        return read_records(read_file(Source(path, options, journal)), options, journal)
+    if hub_datasets.is_dataset_folder(path):
+        return _read_dataset(path, options, journal)
+    return _read_folder(path, options, journal)
+
+
+def _read_folder(folder: Path, options: Options, journal: Journal) -> Iterator[Conversation]:
+    for path, split in files_in(folder, journal):
+        part = Journal(str(path), options.skip_bad)
+        file = path.relative_to(folder).as_posix()
+        position = 0
+        try:
+            for position, conversation in enumerate(_read_path(path, options, part), 1):
+                conversation["id"] = conversation["id"] or InventedId(f"{file}#{position}")
+                conversation.setdefault("meta", {}).setdefault("file", file)
+                if split:
+                    conversation.setdefault("split", split)
+                yield conversation
+            journal.remarks["files" if position else "files with no messages"] += 1
+        except (InputError, OSError) as error:
+            if not options.skip_bad:
+                raise
+            announce(f"Skipped {'the rest of ' if position else ''}{error}")
+            journal.passed_over["broken files"] += 1
+        journal.absorb(part)
+
+
+def _read_pipe(path: Path, options: Options, journal: Journal) -> Iterator[Conversation]:
+    with path.open("rb") as stream:
+        yield from _read_stream(stream, options, journal)
+
+
+def _read_stream(stream: Any, options: Options, journal: Journal) -> Iterator[Conversation]:
+    """The charset is judged on the whole input, and workbooks are read from their end, so it goes to a file first."""
+    with tempfile.TemporaryDirectory(prefix="hf-ted-") as folder:
+        path = Path(folder, "input")
+        with path.open("wb") if isinstance(stream.read(0), bytes) else path.open("w", encoding="utf-8") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield from read_records(read_file(Source(path, options, journal)), options, journal)
+
+
+def _read_dataset(source: Any, options: Options, journal: Journal) -> Iterator[Conversation]:
+    for name, dataset in hub_datasets.open_splits(source).items():
+        part = Journal(journal.name if name is None else f"{journal.name}, split {name!r}", options.skip_bad)
+        part.unit = "row"
+        split = SPLITS.get(plain_word(name or ""))
+        for conversation in read_records(_numbered(hub_datasets.plain_rows(dataset)), options, part):
+            if split:
+                conversation.setdefault("split", split)
+            elif name is not None:
+                conversation.setdefault("meta", {}).setdefault("part", name)
+            yield conversation
+        journal.absorb(part)
+
+
+def _numbered(rows: Iterable[dict[str, Any]]) -> Iterator[Record]:
+    return (Record(number, number, row) for number, row in enumerate(rows, 1))

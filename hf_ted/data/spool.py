@@ -1,0 +1,76 @@
+"""Tables on disk for what would otherwise grow in memory. SQLite keeps a small one in its cache."""
+
+import marshal
+import sqlite3
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+
+def _scratch_database(schema: str) -> sqlite3.Connection:
+    # A lazy reader may be started by one thread and finished by another.
+    database = sqlite3.connect("", check_same_thread=False)
+    database.execute("PRAGMA journal_mode = OFF")
+    database.execute(schema)
+    return database
+
+
+def _stored(key: str) -> bytes:
+    return key.encode("utf-8", "surrogatepass")
+
+
+def _loaded(key: bytes) -> str:
+    return key.decode("utf-8", "surrogatepass")
+
+
+class Spool:
+    """Gathers items by key. No row says that it is its conversation's last, so all wait here for the file's end."""
+
+    def __init__(self) -> None:
+        self.database = _scratch_database("CREATE TABLE runs (key BLOB, items BLOB)")
+        self.key = ""
+        self.run: list[Any] = []
+
+    def add(self, key: str, item: tuple[Any, ...]) -> None:
+        if key != self.key or len(self.run) == 1000:
+            self._write_run()
+            self.key = key
+        self.run.append(item)
+
+    def rename(self, new_key: Callable[[str], str]) -> None:
+        self._write_run()
+        self.database.create_function("new_key", 1, lambda key: _stored(new_key(_loaded(key))))
+        self.database.execute("UPDATE runs SET key = new_key(key)")
+
+    def groups(self) -> Iterator[tuple[str, Iterator[Any]]]:
+        """Each key with its items in the order of their adding, keys in the order of their first item."""
+        self._write_run()
+        self.database.execute("CREATE INDEX by_key ON runs (key)")
+        self.database.execute("CREATE TABLE firsts (run INTEGER PRIMARY KEY, key BLOB)")
+        self.database.execute("INSERT INTO firsts SELECT min(rowid), key FROM runs GROUP BY key")
+        runs = self.database.execute(
+            "SELECT runs.key, items FROM firsts CROSS JOIN runs USING (key) ORDER BY firsts.run, runs.rowid"
+        )
+        for key, group in groupby(runs, itemgetter(0)):
+            yield _loaded(key), (item for _, items in group for item in marshal.loads(items))
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _write_run(self) -> None:
+        if self.run:
+            self.database.execute("INSERT INTO runs VALUES (?, ?)", (_stored(self.key), marshal.dumps(self.run)))
+            self.run = []
+
+
+class SeenIds:
+    def __init__(self) -> None:
+        self.database = _scratch_database("CREATE TABLE ids (id BLOB PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, name: str) -> bool:
+        """Whether the id is new."""
+        return self.database.execute("INSERT OR IGNORE INTO ids VALUES (?)", (_stored(name),)).rowcount == 1
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,31 @@
+"""What the tests of reading share."""
+
+import json
+from pathlib import Path
+
+from hf_ted.data.reading import read_conversations
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text(encoding="utf-8"))
+
+
+def said(conversations):
+    """Each conversation as its (speaker, text) pairs."""
+    return [[(turn.get("speaker"), turn["text"]) for turn in conversation["turns"]] for conversation in conversations]
+
+
+def texts(conversations):
+    return [[text for _, text in turns] for turns in said(conversations)]
+
+
+def expected(name):
+    return said({"turns": turns} for turns in EXPECTED[name]["conversations"])
+
+
+def read(folder, content, name="chats", **options):
+    """Save text, bytes or a JSON value as a file, by default with no extension to go by, and read it."""
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    path = folder / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_conversations(path, **options)
