@@ -1,1 +1,69 @@
-"""An emotion for every turn, and a quality score for every conversation."""
+"""An emotion for every turn, and a quality score for every conversation.
+
+Importing this package registers both models with transformers' Auto classes and with `pipeline()`.
+"""
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .data.reading import read_conversations
+    from .loading import load
+    from .metrics.evaluate_metrics import NMD, RSNOD, EmotionF1
+    from .models.collators import HanCollator, TedCollator
+    from .models.configuration_han import HanConfig
+    from .models.configuration_ted import TedConfig
+    from .models.errors import InputError
+    from .models.modeling_han import HanForDialogueQuality
+    from .models.modeling_ted import TedForConversationEmotion
+    from .models.tokenization_han import HanTokenizer
+    from .models.tokenization_ted import TedTokenizer
+
+__all__ = [
+    "NMD",
+    "RSNOD",
+    "EmotionF1",
+    "HanCollator",
+    "HanConfig",
+    "HanForDialogueQuality",
+    "HanTokenizer",
+    "InputError",
+    "TedCollator",
+    "TedConfig",
+    "TedForConversationEmotion",
+    "TedTokenizer",
+    "load",
+    "read_conversations",
+]
+
+# Each name is imported when first used: `evaluate` alone takes a second, and most programs never need it.
+_MODULES = {
+    "data.reading": ("read_conversations",),
+    "loading": ("load",),
+    "metrics.evaluate_metrics": ("NMD", "RSNOD", "EmotionF1"),
+    "models.collators": ("HanCollator", "TedCollator"),
+    "models.configuration_han": ("HanConfig",),
+    "models.configuration_ted": ("TedConfig",),
+    "models.errors": ("InputError",),
+    "models.modeling_han": ("HanForDialogueQuality",),
+    "models.modeling_ted": ("TedForConversationEmotion",),
+    "models.tokenization_han": ("HanTokenizer",),
+    "models.tokenization_ted": ("TedTokenizer",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+# The `hf-ted` command registers later, and only where it needs a model.
+if "_hf_ted_launcher" not in sys.modules:
+    import_module(f"{__name__}.registration")

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from ..models.errors import InputError
+from . import convert, train
+from .flags import TrainerFlagsParser
 
 # Each has `add_parser(commands)`, which sets `run` on its parser.
-COMMANDS: list = []
+COMMANDS = (convert, train)
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = TrainerFlagsParser(
         prog="hf-ted", description="An emotion for every turn, and a quality score for every conversation."
     )
     parser.add_argument("--version", action="version", version=f"hf-ted {version('hf-ted')}")
@@ -25,12 +27,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = build_parser()
-    args, unknown = parser.parse_known_args(argv)
-    if "trainer_flags" in args:
-        args.trainer_flags = unknown
-    elif unknown:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    args = build_parser().parse_args(argv)
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         args.run(args)

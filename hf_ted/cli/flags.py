@@ -1,0 +1,90 @@
+"""Flags and value syntax that several commands share."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+TRAINER_NOTE = "Every flag of transformers' TrainingArguments works too: --learning-rate, --max-steps, --bf16, --seed."
+
+
+class TrainerFlagsParser(argparse.ArgumentParser):
+    """Learns the flags of `TrainingArguments` only when it comes to parse, since that imports torch."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self.epilog == TRAINER_NOTE and args and not {"-h", "--help"} & set(args):
+            self._add_trainer_flags()
+        return super().parse_known_args(args, namespace)
+
+    def _add_trainer_flags(self) -> None:
+        from transformers import HfArgumentParser, TrainingArguments
+
+        for action in HfArgumentParser(TrainingArguments, add_help=False)._actions:
+            if not self._option_string_actions.keys() & set(action.option_strings):
+                action.dest, action.default, action.help = (
+                    f"trainer.{action.dest}",
+                    argparse.SUPPRESS,
+                    argparse.SUPPRESS,
+                )
+                self._add_action(action)
+
+
+def trainer_arguments(args: argparse.Namespace) -> dict[str, Any]:
+    """The `TrainingArguments` flags that were given."""
+    return {name.removeprefix("trainer."): value for name, value in vars(args).items() if name.startswith("trainer.")}
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name, value
+
+
+def setting(text: str) -> tuple[str, Any]:
+    """`gamma=3`, `feed_forward=true` or `priority=normal`."""
+    name, value = pair(text)
+    try:
+        return name.replace("-", "_"), json.loads(value.lower() if value in ("True", "False") else value)
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def criterion(text: str) -> tuple[str, Sequence[float] | None]:
+    """`csat`, `csat=1..5` or `csat=0,0.5,1`."""
+    name, _, scale = text.partition("=")
+    try:
+        if ".." in scale:
+            low, high = map(int, scale.split(".."))
+            return name, list(range(low, min(high, low + 1000) + 1)) or [low]
+        return name, [float(score) for score in scale.split(",")] if scale else None
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is none of NAME, NAME=1..5 and NAME=0,0.5,1") from None
+
+
+def add_setting_flag(parser: argparse.ArgumentParser) -> None:
+    about = "any setting of the model's config, such as gamma=3; repeatable"
+    parser.add_argument("--set", action="append", type=setting, default=[], metavar="NAME=VALUE", help=about)
+
+
+def add_inference_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    parser.add_argument("--batch-size", type=positive, metavar="N", help="the most rows in a batch")
+
+
+def quiet_libraries() -> None:
+    """Bars for loading and writing weights say nothing that a user needs. Downloads keep theirs."""
+    from huggingface_hub.utils import are_progress_bars_disabled, enable_progress_bars
+    from transformers.utils import logging
+
+    wanted = not are_progress_bars_disabled()
+    logging.disable_progress_bar()
+    if wanted and sys.stderr.isatty():
+        enable_progress_bars()

@@ -1,0 +1,90 @@
+"""`hf-ted train emotion` and `hf-ted train quality`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..models.layout import CONTEXTS, ENCODINGS
+from ..training.job import DEFAULT_ENCODER, PRESETS, Job
+from . import flags
+from .reading import add_reading_flags, reading_options
+
+HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_token", "hub_private_repo")
+
+
+def add_parser(commands: Any) -> None:
+    tasks = commands.add_parser("train", help="train a model").add_subparsers(metavar="TASK", required=True)
+
+    emotion = _add_task(tasks, "emotion", "train TED to label each turn")
+    emotion.add_argument("--encoding", choices=ENCODINGS, help="default: shared where the other settings allow it")
+    emotion.add_argument("--context", choices=CONTEXTS, help="default: past")
+    emotion.add_argument("--labels", nargs="+", metavar="NAME", help="the labels in order (default: those in the data)")
+    emotion.add_argument("--class-weights", action="store_true", help="weight rare labels up in the loss")
+
+    quality = _add_task(tasks, "quality", "train HAN to score whole conversations")
+    about = "what to learn, as NAME, NAME=1..5 or NAME=0,0.5,1 (default: all that is rated)"
+    quality.add_argument("--criteria", nargs="+", type=flags.criterion, metavar="NAME", help=about)
+    quality.add_argument("--loss", choices=("ordinal", "cross_entropy"), help="default: ordinal")
+    quality.add_argument("--fine-tune-encoder", action="store_true", help="train the encoder too, which is much slower")
+
+
+def _add_task(tasks: Any, task: str, summary: str) -> argparse.ArgumentParser:
+    parser = tasks.add_parser(task, help=summary, description=summary, epilog=flags.TRAINER_NOTE, allow_abbrev=False)
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a corpus folder, an export, a datasets folder or a Hub id")
+    add("--output-dir", "--output_dir", required=True, type=Path, metavar="DIR", help="the same command resumes here")
+    add("--encoder", metavar="NAME", help=f"a Hub id or a folder (default: {DEFAULT_ENCODER})")
+    add("--model", metavar="DIR", help="a checkpoint to go on from, in place of --encoder")
+    add("--preset", choices=PRESETS[task], help="a paper's encoder, settings and recipe")
+    flags.add_setting_flag(parser)
+    add("--head-learning-rate", type=float, metavar="RATE", help="the rate for all but the encoder")
+    add("--patience", type=flags.positive, metavar="N", help="stop after N evaluations with no better dev score")
+    add("--lora-rank", type=flags.positive, metavar="N", help="train a LoRA adapter, which is merged on saving")
+    add("--overwrite", action="store_true", help="start afresh, replacing whatever run DIR holds")
+    add_reading_flags(parser)
+    parser.set_defaults(run=run, task=task)
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..data.splits import Splits
+    from ..training.hub import check_repo_id, push
+    from ..training.model_card import format_report
+    from ..training.run import train
+
+    flags.quiet_libraries()
+    arguments = flags.trainer_arguments(args)
+    pushes, repo_id, token, private = (arguments.pop(name, None) for name in HUB_ARGUMENTS)
+    repo_id = repo_id or args.output_dir.resolve().name
+    if pushes:
+        check_repo_id(repo_id)
+
+    record = train(_job(args, arguments), Splits.read(args.data, **reading_options(args)), overwrite=args.overwrite)
+    if record is not None:
+        split = list(record["scores"])[-1]
+        print(f"Saved epoch {record['recipe']['kept_epoch']:g}, the best on dev, in {args.output_dir}. On {split}:\n")
+        print(format_report("ted" if args.task == "emotion" else "han", record["scores"][split]))
+        if pushes:
+            print(f"\nPushed to {push(args.output_dir, repo_id, private=private, token=token)}")
+
+
+def _job(args: argparse.Namespace, arguments: dict[str, Any]) -> Job:
+    if args.task == "emotion":
+        targets, named = args.labels, {"encoding": args.encoding, "context": args.context}
+    else:
+        targets = args.criteria and dict(args.criteria)
+        named = {"loss": args.loss, "freeze_encoder": False if args.fine_tune_encoder else None}
+    return Job(
+        task=args.task,
+        output_dir=args.output_dir,
+        encoder=args.encoder,
+        model=args.model,
+        preset=args.preset,
+        targets=targets,
+        settings={name: value for name, value in named.items() if value is not None} | dict(args.set),
+        arguments=arguments,
+        head_learning_rate=args.head_learning_rate,
+        patience=args.patience,
+        class_weights=getattr(args, "class_weights", False),
+        lora_rank=args.lora_rank,
+    )

@@ -1,0 +1,33 @@
+"""95% bootstrap intervals. Seeded, so that a report is the same each time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+RESAMPLES = 2000
+
+
+def mean_interval(values: np.ndarray) -> list[float]:
+    """The interval of a mean over conversations."""
+    random = np.random.default_rng(0)
+    return _middle([values[random.integers(len(values), size=len(values))].mean() for _ in range(RESAMPLES)])
+
+
+def difference_interval(first: np.ndarray, second: np.ndarray, score: Callable[[np.ndarray], float]) -> list[float]:
+    """The interval of one system's mean score minus another's, from confusions `[seeds, conversations, true, given]`.
+
+    Both sources of luck are drawn again: the conversations, alike for the two systems, and each system's seeds.
+    """
+    random = np.random.default_rng(0)
+    size = first.shape[1]
+
+    def mean_score(confusions: np.ndarray, counts: np.ndarray) -> float:
+        summed = np.tensordot(counts, confusions, (0, 1))
+        return float(np.mean([score(summed[seed]) for seed in random.integers(len(summed), size=len(summed))]))
+
+    draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+    return _middle([mean_score(first, counts) - mean_score(second, counts) for counts in draws])
+
+
+def _middle(samples: list[float]) -> list[float]:
+    return np.quantile(samples, [0.025, 0.975]).tolist()

@@ -1,0 +1,29 @@
+"""Collators for the Trainer. They only pad: conversations become rows beforehand, in `Dataset.map`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor
+
+from .errors import InputError
+
+
+@dataclass
+class RowCollator:
+    tokenizer: Any
+
+    def __call__(self, rows: list[dict[str, Any]]) -> dict[str, Tensor]:
+        if self.tokenizer.row_marker not in rows[0]:
+            raise InputError(
+                f"The collator needs encoded rows but got the columns {list(rows[0])}. "
+                "Map the dataset through `tokenizer.encode_conversations` first."
+            )
+        return dict(self.tokenizer.pad(rows, return_tensors="pt"))
+
+
+class TedCollator(RowCollator):
+    """Pads the rows of `TedTokenizer.encode_conversations` into a batch."""
+
+
+class HanCollator(RowCollator):
+    """Pads the rows of `HanTokenizer.encode_conversations` into a batch."""

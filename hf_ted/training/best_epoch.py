@@ -1,0 +1,57 @@
+"""Keeping the weights of the best dev evaluation, and stopping when none has come for a while."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import TrainerCallback
+
+from ..atomic import atomic_path
+from ..models.errors import InputError
+
+
+def save_trainable(model: torch.nn.Module, path: Path) -> None:
+    with atomic_path(path) as temporary:
+        weights = {
+            name: weight.detach().contiguous() for name, weight in model.named_parameters() if weight.requires_grad
+        }
+        save_file(weights, temporary)
+
+
+def load_trainable(model: torch.nn.Module, path: Path) -> None:
+    weights = load_file(path)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            if weight.requires_grad:
+                weight.copy_(weights[name])
+
+
+class BestEpoch(TrainerCallback):
+    """Unlike `load_best_model_at_end`, this works however seldom or often checkpoints are saved. It keeps no state
+    but its file: the scores are read from the Trainer's log, which a resumed run gets back."""
+
+    def __init__(self, path: Path, patience: int | None) -> None:
+        self.path, self.patience = path, patience
+
+    @staticmethod
+    def evaluations(args: Any, state: Any) -> tuple[list[dict[str, float]], int]:
+        """The dev evaluations so far, and which is the first with the best score."""
+        key = f"eval_{args.metric_for_best_model.removeprefix('eval_')}"
+        entries = [entry for entry in state.log_history if key in entry]
+        scores = np.array([entry[key] for entry in entries]) * (1 if args.greater_is_better else -1)
+        return entries, int(scores.argmax()) if entries else -1
+
+    def out_of_patience(self, args: Any, state: Any) -> bool:
+        entries, best = self.evaluations(args, state)
+        return self.patience is not None and len(entries) - 1 - best >= self.patience
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if not np.isfinite(kwargs["metrics"]["eval_loss"]):
+            raise InputError("Training diverged: the dev loss is not a number. Lower --learning-rate.")
+        entries, best = self.evaluations(args, state)
+        if best == len(entries) - 1 and args.should_save:
+            save_trainable(kwargs["model"], self.path)
+        if self.out_of_patience(args, state):
+            control.should_training_stop = True

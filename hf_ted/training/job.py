@@ -1,0 +1,116 @@
+"""What a user asks of a training run. Free of torch."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..models.errors import InputError
+
+DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Job:
+    """Whatever is left out comes from the preset, or else from the default recipe.
+
+    Args:
+        task: "emotion" or "quality".
+        model: A checkpoint to go on from, in place of `encoder`.
+        targets: The labels, or the criteria with their scales.
+        settings: For the model's config.
+        arguments: For `TrainingArguments`.
+        patience: Stop after this many evaluations with no better dev score.
+    """
+
+    task: str
+    output_dir: Path
+    encoder: str | None = None
+    model: str | None = None
+    preset: str | None = None
+    targets: Any = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = field(default_factory=dict)
+    head_learning_rate: float | None = None
+    patience: int | None = None
+    class_weights: bool = False
+    lora_rank: int | None = None
+
+    def with_preset(self) -> "Job":
+        if self.preset is None:
+            return self
+        presets = PRESETS[self.task]
+        if self.preset not in presets:
+            raise InputError(f"There is no {self.task} preset {self.preset!r}. Choose one of: {', '.join(presets)}.")
+        preset = presets[self.preset]
+        return replace(
+            self,
+            encoder=self.encoder or (None if self.model else preset.encoder),
+            settings=preset.settings | self.settings,
+            arguments=preset.arguments | self.arguments,
+            patience=self.patience or preset.patience,
+        )
+
+
+@dataclass(frozen=True)
+class Preset:
+    encoder: str
+    settings: dict[str, Any]
+    arguments: dict[str, Any]
+    patience: int = 5
+
+
+# Plain Adam: neither paper names warm-up, weight decay or clipping.
+PLAIN_ADAM = {"warmup_steps": 0, "weight_decay": 0.0, "max_grad_norm": 0.0, "gradient_accumulation_steps": 1}
+
+
+def _ted(context: str, weighted_turns: str, priority: str, sigma: float, metric: str = "weighted_f1") -> Preset:
+    return Preset(
+        "FacebookAI/roberta-large",
+        {
+            "encoding": "per_turn",
+            "context": context,
+            "weighted_turns": weighted_turns,
+            "priority": priority,
+            "sigma": sigma,
+        },
+        {
+            **PLAIN_ADAM,
+            "learning_rate": 2e-6,
+            "per_device_train_batch_size": 4,
+            "num_train_epochs": 30,  # ours: the paper has no cap
+            "metric_for_best_model": metric,
+            "lr_scheduler_type": "reduce_lr_on_plateau",
+            # Torch's defaults would wait ten epochs, ask for a margin, and stop decaying at rates this small.
+            "lr_scheduler_kwargs": {"mode": "max", "factor": 0.8, "patience": 0, "threshold": 0.0, "eps": 0.0},
+        },
+    )
+
+
+def _han(encoder: str, system: str = "han", learning_rate: float = 5e-4, batch: int = 32) -> Preset:
+    """The paper gives only the layers' sizes, so the encoder's variant, the rate and the batch are ours."""
+    return Preset(
+        encoder,
+        {"system": system, "loss": "cross_entropy", "min_probability": 0.0},
+        {
+            **PLAIN_ADAM,
+            "learning_rate": learning_rate,
+            "per_device_train_batch_size": batch,
+            "num_train_epochs": 30,
+            "lr_scheduler_type": "constant",
+        },
+    )
+
+
+PRESETS = {
+    "emotion": {
+        "iemocap": _ted("past", "listeners", "normal", 16.8),
+        "meld": _ted("past", "listeners", "constant", 5.79),
+        "emorynlp": _ted("both", "all", "normal", 5.34),
+        "dailydialog": _ted("both", "listeners", "constant", 3.99, "micro_f1_without_neutral"),
+    },
+    "quality": {
+        "stc3": _han("google-bert/bert-base-uncased"),
+        "stc3_cn": _han("google-bert/bert-base-chinese"),
+        "bl_lstm": _han("google-bert/bert-base-uncased", "bl_lstm", 1e-3, 128),
+    },
+}

@@ -1,0 +1,144 @@
+"""Training HAN: its criteria, its examples and its default recipe."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from datasets import Dataset
+
+from ..data.scales import find_criteria
+from ..data.splits import has_ratings
+from ..metrics.baselines import training_constants
+from ..metrics.ordinal import DISTANCES
+from ..metrics.quality_report import criterion_report
+from ..models.collators import HanCollator
+from ..models.errors import InputError
+from ..models.pipeline_quality import to_distribution
+from ..registration import KINDS
+from .calibration import TEMPERATURES
+from .job import DEFAULT_ENCODER
+from .sentence_cache import SentenceCache
+from .task import Task, encoder_learning_rate
+
+CUT_OFFS = (0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2)
+CONVERSATIONS_PER_BATCH = 32
+CONVERSATIONS_PER_TUNING_PASS = 8  # with the encoder's activations in memory
+SAMPLE_FOR_STANDARDIZING = 200
+
+
+class QualityTask(Task):
+    kind = KINDS["han"]
+    usable = has_ratings
+    fixed_settings = ("system", "sender_encoding", "recurrent_size", "attention_size", "word_vector_size")
+    head_learning_rate = 5e-4
+
+    def build(self) -> None:
+        job = self.job
+        if job.model:
+            self.open_model()
+        else:
+            encoder = job.encoder or DEFAULT_ENCODER
+            settings = {"loss": "ordinal", **job.settings}
+            self.model = self.kind.model.from_encoder(encoder, self.targets_for(None), **settings)
+            self.tokenizer = self.kind.tokenizer.from_encoder(encoder)
+        self.collator = HanCollator(self.tokenizer)
+        config = self.model.config
+        if job.lora_rank:
+            config.freeze_encoder = False
+        if config.system != "han" and not config.freeze_encoder:
+            raise InputError(f"system={config.system!r} has no encoder to fine-tune. Leave that option out.")
+        self.tunes_encoder = not config.freeze_encoder
+        for split in ("train", "validation"):
+            if unrated := config.criteria.keys() - training_constants(self.parts[split], config.criteria).keys():
+                if len(unrated) == len(config.criteria) or (split == "train" and not config.trained):
+                    raise InputError(f"No {split} conversation is rated for {min(unrated)!r}. Choose with --criteria.")
+        config.baselines = training_constants(self.parts["train"] + self.parts["validation"], config.criteria)
+
+    def targets_for(self, stored: Any) -> Any:
+        conversations = [each for part in self.parts.values() for each in part]
+        known = {**(self.splits.corpus and self.splits.corpus.criteria or {}), **(stored.criteria if stored else {})}
+        criteria = find_criteria(conversations, self.job.targets, known)
+        if self.job.targets is None and stored is not None and criteria.keys() <= stored.criteria.keys():
+            return stored.criteria
+        return criteria
+
+    def encode(self) -> dict[str, Dataset]:
+        criteria = self.model.config.criteria
+        return {
+            split: Dataset.from_dict(self.tokenizer.encode_conversations(conversations, criteria=criteria).data)
+            for split, conversations in self.parts.items()
+        }
+
+    def recipe(self, examples: Dataset, processes: int) -> dict[str, Any]:
+        rows = max(1, CONVERSATIONS_PER_BATCH // processes)
+        passes = math.ceil(rows / CONVERSATIONS_PER_TUNING_PASS) if self.tunes_encoder else 1
+        tuning_rate = encoder_learning_rate(self.model.config.text_config, bool(self.job.lora_rank))
+        steps = math.ceil(len(examples) / CONVERSATIONS_PER_BATCH)
+        return {
+            "learning_rate": tuning_rate if self.tunes_encoder else self.head_learning_rate,
+            "per_device_train_batch_size": rows // passes,
+            "gradient_accumulation_steps": passes,
+            "num_train_epochs": min(max(4 if self.tunes_encoder else 8, math.ceil(100 / steps)), 30),
+            "metric_for_best_model": "nmd",
+        }
+
+    def prepare(self, datasets: dict[str, Dataset], device: Any) -> dict[str, Dataset]:
+        if self.model.config.system != "han":
+            return datasets
+        self.model.to(device)
+        if self.tunes_encoder:
+            sample = datasets["train"].shuffle(seed=0).take(min(SAMPLE_FOR_STANDARDIZING, len(datasets["train"])))
+            cache = SentenceCache(self.model, self.tokenizer, {"train": sample})
+        else:
+            cache = self.collator = SentenceCache(self.model, self.tokenizer, datasets)
+            datasets = cache.datasets
+        if not self.job.model or (self.model.standardize.scale == 1).all():  # trained GRUs expect the old statistics
+            self.model.standardize.fit(cache.vectors_of("train"))
+        return datasets
+
+    def metrics(self, logits: np.ndarray, labels: np.ndarray, *output: float) -> dict[str, float]:
+        pairs = [pair for _, *pair in self._by_criterion(logits, labels, *output)]
+        return {
+            name: float(np.mean([distance(*pair).mean() for pair in pairs])) for name, distance in DISTANCES.items()
+        }
+
+    def calibrate(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+        cut_offs = [self.job.settings["min_probability"]] if "min_probability" in self.job.settings else CUT_OFFS
+        temperature, cut_off = min(
+            product(TEMPERATURES[::4], cut_offs), key=lambda output: sum(self.metrics(logits, labels, *output).values())
+        )
+        return {"temperature": temperature, "min_probability": cut_off}
+
+    def report(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+        config = self.model.config
+        return {
+            name: criterion_report(predictions, references, config.baselines.get(name, {}))
+            for name, predictions, references in self._by_criterion(
+                logits, labels, config.temperature, config.min_probability
+            )
+        }
+
+    def predictions(self, split: str, logits: np.ndarray, labels: np.ndarray) -> list[dict[str, Any]]:
+        config = self.model.config
+        distributions = to_distribution(torch.tensor(logits), config.temperature, config.min_probability).tolist()
+        return [
+            {
+                "id": each["id"],
+                "split": split,
+                "references": each["ratings"],
+                "predictions": {name: row[n][: len(scale)] for n, (name, scale) in enumerate(config.criteria.items())},
+            }
+            for each, row in zip(self.parts[split], distributions, strict=True)
+        ]
+
+    def _by_criterion(
+        self, logits: np.ndarray, labels: np.ndarray, temperature: float = 1.0, cut_off: float = 0.0
+    ) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """Each criterion's predicted and true distributions, over the conversations that have it."""
+        distributions = to_distribution(torch.tensor(logits), temperature, cut_off).numpy()
+        for number, (name, scale) in enumerate(self.model.config.criteria.items()):
+            if (rated := labels[:, number, 0] >= 0).any():
+                yield name, distributions[rated, number, : len(scale)], labels[rated, number, : len(scale)]

@@ -1,0 +1,174 @@
+"""A training run from start to end: train or resume, keep the best epoch, calibrate, score, and save."""
+
+import hashlib
+import json
+import os
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import Trainer, TrainerState, set_seed
+
+from ..data.splits import Splits
+from ..loading import find_kind, stored_model_type
+from ..models.encoders import hub_name
+from ..models.errors import InputError
+from ..notices import announce
+from ..registration import KINDS
+from . import run_folder
+from .best_epoch import BestEpoch, load_trainable
+from .emotion import EmotionTask
+from .job import Job
+from .model_card import model_card
+from .quality import QualityTask
+from .task import Task
+from .trainer import build_trainer, head_learning_rate, training_arguments
+
+TASKS = {"emotion": EmotionTask, "quality": QualityTask}
+# Flags that change no weight, so that a run resumes with or without them.
+COSMETIC_PREFIXES = ("log", "save_", "report_to", "disable_tqdm", "run_name", "dataloader_", "per_device_eval", "ddp_")
+RECIPE_ARGUMENTS = ("learning_rate", "lr_scheduler_type", "warmup_steps", "weight_decay", "max_grad_norm", "seed")
+
+
+def train(job: Job, splits: Splits, *, overwrite: bool = False) -> dict[str, Any] | None:
+    """Leave the best model in the job's folder, and return the run's record. Processes but the first return None."""
+    job = _with_source(job.with_preset())
+    folder, processes = job.output_dir, int(os.environ.get("WORLD_SIZE", 1))
+    identity = _identity(job, splits, processes)
+    if not overwrite:
+        run_folder.refuse_other_run(folder, identity)
+        if "scores" in (record := run_folder.read_record(folder)) and record["identity"] == identity:
+            if (folder / "config.json").exists():
+                announce(f"{folder} holds this run already, finished. Add --overwrite to train it again.")
+                return record if int(os.environ.get("RANK", 0)) == 0 else None
+            overwrite = True
+
+    set_seed(job.arguments.get("seed", 42))
+    # cuDNN's attention plans anew for every shape, and no two batches here have the same.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    task = TASKS[job.task](job, splits)
+    datasets = task.encode()
+    args = training_arguments(task, datasets["train"], processes)
+    if args.world_size != processes:
+        raise InputError(f"{processes} processes were started but {args.world_size} joined. Start them with torchrun.")
+    args.distributed_state.wait_for_everyone()  # all have looked at the folder before the first changes it
+    with args.main_process_first(local=False):
+        if args.should_save:
+            run_folder.begin(folder, identity, overwrite, processes)
+    datasets = task.prepare(datasets, args.device)
+
+    best = BestEpoch(folder / run_folder.BEST_WEIGHTS, job.patience)
+    with redirect_stdout(sys.stderr):  # the Trainer prints its log
+        trainer = build_trainer(task, args, datasets, best)
+        kept = _fit(trainer, best)
+        args.train_sampling_strategy = "random"  # grouping by length would reorder the predictions too
+        outputs = {split: trainer.predict(datasets[split])[:2] for split in datasets if split != "train"}
+    if not args.should_save:
+        return None
+
+    config = task.model.config
+    config.update({name: job.settings.get(name, fit) for name, fit in task.calibrate(*outputs["validation"]).items()})
+    config.trained = True  # also where a resumed run had no step left to take
+    record = {
+        "identity": identity,
+        "data": _describe_data(task),
+        "recipe": _describe_recipe(task, trainer, kept),
+        "scores": {split: task.report(*output) for split, output in outputs.items()},
+    }
+
+    def write(staging: Path) -> None:
+        trainer.save_model(str(staging))
+        (staging / "training_args.bin").unlink(missing_ok=True)  # a pickle, with local paths in it
+        (staging / "README.md").write_text(model_card(config, record, folder.resolve().name), encoding="utf-8")
+        lines = (json.dumps(line) + "\n" for split in outputs for line in task.predictions(split, *outputs[split]))
+        (staging / run_folder.PREDICTIONS).write_text("".join(lines), encoding="utf-8")
+
+    run_folder.save_result(folder, write)
+    run_folder.write_record(folder, record)
+    best.path.unlink()
+    return record
+
+
+def _with_source(job: Job) -> Job:
+    """Check where the weights come from. A checkpoint given as the encoder is meant as the model."""
+    if job.model and job.encoder:
+        raise InputError("Give --encoder to start afresh or --model to go on from a checkpoint, not both.")
+    if job.encoder and stored_model_type(job.encoder) in KINDS:
+        announce(f"{job.encoder} is a whole checkpoint, so training goes on from it.")
+        job = replace(job, encoder=None, model=job.encoder)
+    if job.model:
+        find_kind(job.model, TASKS[job.task].kind.task)
+        if Path(job.model).resolve().is_relative_to(job.output_dir.resolve()):
+            raise InputError(
+                "--model lies in --output-dir, so the run would destroy its own start. Use another folder."
+            )
+    return job
+
+
+def _identity(job: Job, splits: Splits, processes: int) -> dict[str, Any]:
+    """What makes two runs the same. Values are hashed, since some are local paths."""
+    options = asdict(job)
+    del options["output_dir"]
+    arguments = {
+        name: value for name, value in options.pop("arguments").items() if not name.startswith(COSMETIC_PREFIXES)
+    }
+    options |= {"training flags": arguments, "processes": processes}
+    hashed = {name: json.dumps(value, sort_keys=name != "targets", default=str) for name, value in options.items()}
+    return {
+        "data": splits.digest(),
+        **{name: hashlib.sha256(text.encode()).hexdigest()[:12] for name, text in hashed.items()},
+    }
+
+
+def _fit(trainer: Trainer, best: BestEpoch) -> dict[str, float]:
+    """Train from the last whole checkpoint, and load the best weights. Returns their entry of the log."""
+    args = trainer.args
+    last = next(reversed(run_folder.checkpoints(Path(args.output_dir))), None)
+    state = last and TrainerState.load_from_json(str(last / "trainer_state.json"))
+    if state:
+        announce(f"Resuming from step {state.global_step}.")
+    # Left to itself, the Trainer would take more steps after a run that had already stopped.
+    if state and (state.global_step >= state.max_steps or best.out_of_patience(args, state)):
+        trainer._load_from_checkpoint(str(last))
+        trainer.state = state
+    else:
+        trainer.train(resume_from_checkpoint=last and str(last))
+    entries, _ = best.evaluations(args, trainer.state)
+    if not entries or entries[-1]["step"] < trainer.state.global_step:
+        trainer.evaluate()
+    trainer.accelerator.wait_for_everyone()
+    load_trainable(trainer.model, best.path)
+    entries, number = best.evaluations(args, trainer.state)
+    return entries[number]
+
+
+def _describe_data(task: Task) -> dict[str, Any]:
+    corpus = task.splits.corpus
+    about = (
+        {"name": corpus.name, "key": corpus.key, "licence": corpus.licence, "credit": corpus.credit} if corpus else {}
+    )
+    return {**about, "conversations": {split: len(part) for split, part in task.parts.items()}}
+
+
+def _describe_recipe(task: Task, trainer: Trainer, kept: dict[str, float]) -> dict[str, Any]:
+    args, job = trainer.args, task.job
+    stored = args.to_dict()
+    recipe = {
+        "preset": job.preset,
+        "continued_from": job.model and (hub_name(job.model) or "a local checkpoint"),
+        **{name: stored[name] for name in RECIPE_ARGUMENTS},
+        "head_learning_rate": head_learning_rate(task, args),
+        "examples_per_step": args.train_batch_size * args.gradient_accumulation_steps * args.world_size,
+        "lora_rank": job.lora_rank,
+        "steps": trainer.state.global_step,
+        "epochs": round(trainer.state.epoch, 2),
+        "kept_epoch": round(kept["epoch"], 2),
+        "chosen_by": f"dev {args.metric_for_best_model}",
+        "processes": args.world_size,
+        "device": torch.cuda.get_device_name() if args.device.type == "cuda" else args.device.type,
+        "precision": "bf16" if args.bf16 else "fp16" if args.fp16 else "fp32",
+    }
+    return {name: value for name, value in recipe.items() if value is not None}

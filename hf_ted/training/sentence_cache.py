@@ -1,0 +1,53 @@
+"""Sentence vectors from a frozen encoder, computed once for a whole run."""
+
+from itertools import islice
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch import Tensor
+from tqdm.auto import tqdm
+
+SENTENCES_PER_CALL = 2048
+
+
+class SentenceCache:
+    """Numbers each distinct sentence of the datasets, encodes it, and then serves as the collator."""
+
+    def __init__(self, model: Any, tokenizer: Any, datasets: dict[str, Dataset]) -> None:
+        self.tokenizer = tokenizer
+        numbers: dict[tuple[int, ...], int] = {}
+        self.datasets = {}
+        for split, dataset in datasets.items():
+            column = []
+            for row in dataset:
+                tokens = iter(row["input_ids"])
+                sentences = (tuple(islice(tokens, length)) for length in row["sentence_lengths"])
+                column.append([numbers.setdefault(sentence, len(numbers)) for sentence in sentences])
+            without_tokens = dataset.remove_columns(["input_ids", "sentence_lengths"])
+            self.datasets[split] = without_tokens.add_column("sentence_numbers", column)
+        self.vectors = _encode(model, list(numbers))
+
+    def vectors_of(self, split: str) -> Tensor:
+        return self.vectors[[number for row in self.datasets[split]["sentence_numbers"][:] for number in row]]
+
+    def __call__(self, rows: list[dict[str, Any]]) -> dict[str, Tensor]:
+        columns = {name: [row[name] for row in rows] for name in rows[0]}
+        vectors = [self.vectors[numbers] for numbers in columns.pop("sentence_numbers")]
+        batch = self.tokenizer.pad(columns, return_tensors="pt")
+        return {**batch, "sentence_vectors": torch.nn.utils.rnn.pad_sequence(vectors, batch_first=True)}
+
+
+@torch.no_grad()
+def _encode(model: Any, sentences: list[tuple[int, ...]]) -> Tensor:
+    model.eval()
+    vectors = torch.empty(len(sentences), model.config.text_config.hidden_size)
+    by_length = sorted(range(len(sentences)), key=lambda number: len(sentences[number]))
+    with tqdm(total=sum(map(len, sentences)), desc="Encoding sentences", unit=" tokens", disable=None) as progress:
+        for start in range(0, len(sentences), SENTENCES_PER_CALL):
+            numbers = by_length[start : start + SENTENCES_PER_CALL]
+            tokens = torch.tensor([token for number in numbers for token in sentences[number]], device=model.device)
+            lengths = torch.tensor([len(sentences[number]) for number in numbers], device=model.device)
+            vectors[numbers] = model.encode_sentences(tokens, lengths).float().cpu()
+            progress.update(len(tokens))
+    return vectors

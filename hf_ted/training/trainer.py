@@ -1,0 +1,109 @@
+"""Setting up the Trainer for a task."""
+
+from typing import Any
+
+import torch
+from datasets import Dataset
+from transformers import Trainer, TrainingArguments
+
+from ..models.errors import InputError
+from .best_epoch import BestEpoch
+from .lora import Lora, LoraTrainer
+from .task import Task
+
+LOWER_IS_BETTER = ("loss", "nmd", "rsnod")
+METRICS = {
+    "emotion": ("loss", "weighted_f1", "micro_f1", "micro_f1_without_neutral", "macro_f1"),
+    "quality": LOWER_IS_BETTER,
+}
+UNSUPPORTED = {
+    "label_smoothing_factor": "it would bypass the model's own loss",
+    "batch_eval_metrics": "the metrics need all of dev at once",
+    "resume_from_checkpoint": "the same command resumes by itself, and --model starts from a checkpoint",
+    "dataloader_drop_last": "it would leave turns out of the evaluation",
+}
+
+
+def training_arguments(task: Task, examples: Dataset, processes: int) -> TrainingArguments:
+    """The user's arguments over the task's recipe over what every run shares."""
+    given = task.job.arguments
+    for name, reason in UNSUPPORTED.items():
+        if given.get(name):
+            raise InputError(f"Leave out --{name.replace('_', '-')}: {reason}.")
+    recipe = task.recipe(examples, processes)
+    if "per_device_train_batch_size" in given:
+        recipe["gradient_accumulation_steps"] = 1
+    on_cpu = given.get("use_cpu") or not torch.accelerator.is_available()
+    options = {
+        "output_dir": str(task.job.output_dir),
+        "warmup_steps": 0.1,
+        "weight_decay": 0.01,
+        "per_device_eval_batch_size": 16 if on_cpu else 64,
+        "eval_strategy": "steps" if "eval_steps" in given else "epoch",
+        "save_strategy": "steps" if "save_steps" in given else "epoch",
+        "save_total_limit": 1,
+        "logging_steps": 50,
+        "remove_unused_columns": False,
+        "ddp_find_unused_parameters": False,
+        "report_to": "none",
+        # Without this, processes that torchrun starts on a CPU would each train alone.
+        "use_cpu": on_cpu,
+        "dataloader_pin_memory": not on_cpu,
+        **recipe,
+        **given,
+        "load_best_model_at_end": False,  # BestEpoch always does
+    }
+    metric = options["metric_for_best_model"].removeprefix("eval_")
+    if metric not in METRICS[task.job.task]:
+        raise InputError(f"There is no metric {metric!r}. Choose one of: {', '.join(METRICS[task.job.task])}.")
+    options.setdefault("greater_is_better", metric not in LOWER_IS_BETTER)
+    try:
+        args = TrainingArguments(**options)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The training flags do not work together: {error}") from error
+    if args.lr_scheduler_type == "reduce_lr_on_plateau":
+        args.lr_scheduler_kwargs = {
+            **(args.lr_scheduler_kwargs or {}),
+            "mode": "max" if args.greater_is_better else "min",
+        }
+    return args
+
+
+def head_learning_rate(task: Task, args: TrainingArguments) -> float:
+    """A rate that the user or a preset names is for all the weights, unless the head's is named too."""
+    if task.job.head_learning_rate is not None:
+        return task.job.head_learning_rate
+    return args.learning_rate if "learning_rate" in task.job.arguments else task.head_learning_rate
+
+
+def build_trainer(task: Task, args: TrainingArguments, datasets: dict[str, Dataset], best: BestEpoch) -> Trainer:
+    model, tokenizer, lora = task.model, task.tokenizer, None
+    if task.job.lora_rank:
+        new_tokens = [tokenizer.turn_token_id, *tokenizer.speaker_token_ids] if task.job.task == "emotion" else []
+        lora = Lora(model, task.job.lora_rank, new_tokens)
+    optimizer, options = Trainer.get_optimizer_cls_and_kwargs(args, model)
+    groups = _parameter_groups(model, args, head_learning_rate(task, args))
+    trainer = (LoraTrainer if lora else Trainer)(
+        model=model,
+        args=args,
+        train_dataset=datasets["train"],
+        eval_dataset=datasets["validation"],
+        data_collator=task.collator,
+        processing_class=tokenizer,
+        compute_metrics=lambda output: task.metrics(output.predictions, output.label_ids),
+        optimizer_cls_and_kwargs=(optimizer, {**options, "params": groups}),
+        callbacks=[best],
+    )
+    if lora:
+        trainer.lora = lora
+    return trainer
+
+
+def _parameter_groups(model: torch.nn.Module, args: TrainingArguments, head_rate: float) -> list[dict[str, Any]]:
+    """The encoder's and the head's weights at their own rates. Biases and norms do not decay."""
+    groups: dict[tuple[float, float], list[torch.Tensor]] = {}
+    for name, weight in model.named_parameters():
+        if weight.requires_grad:
+            rate = args.learning_rate if name.startswith("encoder.") else head_rate
+            groups.setdefault((rate, args.weight_decay * (weight.ndim > 1)), []).append(weight)
+    return [{"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()]
