@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from ..models.conversation import Conversation, read_turns
 from ..models.sides import customer_turns
-from .mood import DIGITS, CustomerTurn, Polarity, course_of
+from .mood import DIGITS, CustomerTurn, Polarity, course_of, tone
 
 QUOTE_LENGTH = 160
 
@@ -56,13 +56,12 @@ def finding_of(
     ]
     counted = [turn for turn in found if counts_toward_mood(turn)]
     course = course_of([CustomerTurn(turn["turn"], turn["scores"]) for turn in counted], polarity)
-    lowest = min(counted, key=lambda turn: turn["mood"], default=None)
     return {
         "reason": course.reason,
         "mood_start": course.start,
         "mood_end": course.end,
         "fell_at_turn": course.fell_at,
-        "quote": None if lowest is None else shortened(lowest["text"], QUOTE_LENGTH),
+        "quote": _quote(counted) if counted else None,
         "quality": {criterion: round(result["score"], DIGITS) for criterion, result in quality.items()},
         "turns": found,
     }
@@ -71,6 +70,14 @@ def finding_of(
 def counts_toward_mood(turn: TurnFinding) -> bool:
     """An empty turn, such as an attachment, gets an emotion from its context alone, which shows nothing new."""
     return turn["is_customer"] and bool(turn["text"].strip())
+
+
+def _quote(turns: Sequence[TurnFinding]) -> str:
+    """The most negative turn. If none is negative, the longest is the likeliest to say what the matter was."""
+    quoted = min(turns, key=lambda turn: turn["mood"])
+    if tone(quoted["mood"]) != "negative":
+        quoted = max(turns, key=lambda turn: len(turn["text"]))
+    return shortened(quoted["text"], QUOTE_LENGTH)
 
 
 def shortened(text: str, length: int) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from .findings import counts_toward_mood, shortened
+from .findings import TurnFinding, counts_toward_mood, shortened
 from .mood import NOTICEABLE, Polarity, third, tone
 from .overview import BARS_A_SIDE, Group, Overview
 from .store import Ranked, Store
 from .summary import CAUTION, counted
-from .user_columns import Cell, conversation_cells
+from .user_columns import SOURCE_ROW, Cell, conversation_cells, turn_cells
 
 LISTED = 10_000
 CELL_LENGTH = 120
@@ -53,8 +53,6 @@ def write_report(
             "columns": list(columns),
             "criteria": list(overview.mean_quality),
             "noticeable": NOTICEABLE,
-            "negative": polarity.negative,
-            "positive": polarity.positive,
         },
         entries=(_entry(ranked, columns, ranked.rank <= transcripts) for ranked in store.by_rank(listed)),
         style=_asset("report.css"),
@@ -105,13 +103,17 @@ def _entry(ranked: Ranked, columns: Sequence[str], with_transcript: bool) -> dic
         "cells": [_short_cell(cells.get(name)) for name in columns],
     }
     if with_transcript:
-        shown = ("turn", "speaker", "is_customer", "text", "emotion", "probability", "unsure", "mood")
-        entry["turns"] = [
-            {name: value for name, value in turn.items() if name in shown} | {"counts": counts_toward_mood(turn)}
-            for turn in finding["turns"]
-        ]
+        per_turn = turn_cells(conversation)
+        entry["turns"] = [_turn_entry(turn, per_turn[turn["turn"] - 1], columns) for turn in finding["turns"]]
         entry["third"] = third(sum(map(counts_toward_mood, finding["turns"])))
     return entry
+
+
+def _turn_entry(turn: TurnFinding, cells: dict[str, Cell], shown_above: Sequence[str]) -> dict[str, Any]:
+    """A turn with the columns that are its own, such as its time."""
+    own = [(name, _short_cell(cell)) for name, cell in cells.items() if name != SOURCE_ROW and name not in shown_above]
+    entry = {name: value for name, value in turn.items() if name != "scores"}
+    return entry | {"counts": counts_toward_mood(turn), "cells": own}
 
 
 def _short_cell(cell: Cell) -> Cell:

@@ -91,8 +91,8 @@ def _check_output(settings: Settings) -> None:
         return
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --output-dir a folder.")
-    if source.is_dir() and folder.resolve() == source.resolve():
-        raise InputError(f"The next run would read the results in {folder} as input. Choose another --output-dir.")
+    if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"The next run would read the results as input. Choose an --output-dir outside {source}.")
     for path in (folder / name for name in settings.file_names):
         if path.is_dir():
             raise InputError(f"{path} is a folder, so it cannot be written. Move it, or choose another --output-dir.")

@@ -18,7 +18,7 @@ function filled(node, attributes, children) {
     if (name === "onclick") node.addEventListener("click", value);
     else if (value !== false) node.setAttribute(name, value);
   }
-  for (const child of children.flat(2)) if (child || child === 0) node.append(child);
+  for (const child of children.flat()) if (child || child === 0) node.append(child);
   return node;
 }
 const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
@@ -27,7 +27,13 @@ const svg = (tag, attributes, ...children) =>
 const button = (attributes, ...children) => html("button", { type: "button", ...attributes }, ...children);
 
 const toneOf = (mood) =>
-  mood === null ? null : mood <= -settings.noticeable ? "negative" : mood >= settings.noticeable ? "positive" : "neutral";
+  mood === null
+    ? null
+    : mood <= -settings.noticeable
+      ? "negative"
+      : mood >= settings.noticeable
+        ? "positive"
+        : "neutral";
 const signed = (mood) => (Math.abs(mood) < 0.005 ? "" : mood < 0 ? "−" : "+") + Math.abs(mood).toFixed(2);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const sign = (tone) => html("span", { class: `sign ${tone}`, "aria-hidden": "true" }, SIGNS[tone]);
@@ -51,7 +57,10 @@ const FILTERS = {
   },
 };
 const userFields = settings.columns.map((name, i) => ({ name, of: (entry) => entry.cells[i] }));
-const qualityFields = settings.criteria.map((name, i) => ({ name: `Quality: ${name}`, of: (entry) => entry.quality[i] }));
+const qualityFields = settings.criteria.map((name, i) => ({
+  name: `Quality: ${name}`,
+  of: (entry) => entry.quality[i],
+}));
 const SORTS = [
   { name: "Rank", of: (entry) => entry.rank },
   { name: "Mood at the start", of: (entry) => entry.start },
@@ -104,24 +113,35 @@ function moodPoints(entry, left, right, top, bottom) {
 function sparkline(entry) {
   const { line } = moodPoints(entry, 2, 82, 2, 30);
   const zero = svg("line", { class: "zero", x1: 0, x2: 84, y1: 16, y2: 16 });
-  return svg("svg", { class: "spark", viewBox: "0 0 84 32", preserveAspectRatio: "none", "aria-hidden": "true" }, zero, line);
+  return svg(
+    "svg",
+    { class: "spark", viewBox: "0 0 84 32", preserveAspectRatio: "none", "aria-hidden": "true" },
+    zero,
+    line,
+  );
 }
 
 function marker({ turn, x, y }) {
   const tone = toneOf(turn.mood);
-  const shapes = { negative: "m-7,-5h14l-7,12z", positive: "m-7,5h14l-7,-12z", neutral: "m-5,0a5,5 0 1 0 10,0a5,5 0 1 0 -10,0" };
-  const onclick = () => byId(`turn-${turn.turn}`).scrollIntoView({ block: "nearest" });
+  const shapes = {
+    negative: "m-7,-5h14l-7,12z",
+    positive: "m-7,5h14l-7,-12z",
+    neutral: "m-5,0a5,5 0 1 0 10,0a5,5 0 1 0 -10,0",
+  };
   const title = svg("title", {}, `Turn ${turn.turn}: ${turn.emotion}, mood ${signed(turn.mood)}`);
-  return svg("path", { class: `point ${tone}`, d: `M${x},${y}${shapes[tone]}`, onclick }, title);
+  return svg("path", { class: `point ${tone}`, d: `M${x},${y}${shapes[tone]}`, onclick: () => goTo(turn.turn) }, title);
 }
 
 function moodLine(entry, width) {
   const [left, right, top, bottom] = [44, width - 16, 24, 104];
   const { points, line, x, y } = moodPoints(entry, left, right, top, bottom);
   const label = (atX, atY, anchor, text) => svg("text", { x: atX, y: atY, "text-anchor": anchor }, text);
-  const band = (from, to) => svg("rect", { class: "band", x: from - 10, y: top - 6, width: to - from + 20, height: bottom - top + 12 });
+  const band = (from, to) =>
+    svg("rect", { class: "band", x: from - 10, y: top - 6, width: to - from + 20, height: bottom - top + 12 });
   const every = Math.ceil((points.length * 34) / (right - left));
-  const fall = entry.fellAt && svg("line", { class: "fall", x1: x(entry.fellAt), x2: x(entry.fellAt), y1: top - 6, y2: bottom + 6 });
+  const fall =
+    entry.fellAt &&
+    svg("line", { class: "fall", x1: x(entry.fellAt), x2: x(entry.fellAt), y1: top - 6, y2: bottom + 6 });
   const description = `The customer's mood goes from ${signed(entry.start)} to ${signed(entry.end)}`;
   return svg(
     "svg",
@@ -130,7 +150,11 @@ function moodLine(entry, width) {
     band(points.at(-entry.third).x, points.at(-1).x),
     points.length > 1 && label(Math.min(points[0].x, width / 3) - 10, 12, "start", `start ${signed(entry.start)}`),
     label(Math.max(points.at(-1).x, (2 * width) / 3) + 10, 12, "end", `end ${signed(entry.end)}`),
-    [["+1", 1], ["0", 0], ["−1", -1]].map(([text, mood]) => label(24, y(mood) + 4, "end", text)),
+    [
+      ["+1", 1],
+      ["0", 0],
+      ["−1", -1],
+    ].map(([text, mood]) => label(24, y(mood) + 4, "end", text)),
     label(0, 125, "start", "turn"),
     points.filter((_, i) => i % every === 0).map((point) => label(point.x, 125, "middle", point.turn.turn)),
     svg("line", { class: "zero", x1: left - 10, x2: right + 10, y1: y(0), y2: y(0) }),
@@ -148,12 +172,22 @@ function entryRow(entry) {
   const named = [...userFields, ...qualityFields].includes(sortedBy) && sortedBy.of(entry) !== null;
   const tags = named ? [`${sortedBy.name} ${sortedBy.of(entry)}`, ...others] : others;
   return button(
-    { class: "entry", "data-rank": entry.rank, "aria-current": String(entry === state.chosen), onclick: () => showTranscript(entry) },
+    {
+      class: "entry",
+      "data-rank": entry.rank,
+      "aria-current": String(entry === state.chosen),
+      onclick: () => showTranscript(entry),
+    },
     html("span", { class: "rank", title: "Rank" }, entry.rank),
     html(
       "span",
       { class: "body" },
-      html("span", { class: "heading" }, html("bdi", { class: "id" }, highlighted(entry.id)), html("bdi", { class: "tags" }, highlighted(tags.join(" · ")))),
+      html(
+        "span",
+        { class: "heading" },
+        html("bdi", { class: "id" }, highlighted(entry.id)),
+        html("bdi", { class: "tags" }, highlighted(tags.join(" · "))),
+      ),
       html("span", {}, entry.reason),
       entry.quote && html("span", { class: "quote", dir: "auto" }, highlighted(`“${entry.quote}”`)),
     ),
@@ -186,7 +220,13 @@ function groupBlock([name, members]) {
   const moods = members.map((entry) => entry.end).filter((mood) => mood !== null);
   const figures = [counted(members.length, "conversation"), `${members.filter(FILTERS.negative.test).length} negative`];
   if (moods.length) figures.push(`mean at the end ${signed(moods.reduce((a, b) => a + b) / moods.length)}`);
-  const heading = html("summary", {}, html("b", {}, html("bdi", {}, name || "(blank)")), " ", html("span", { class: "tags" }, figures.join(" · ")));
+  const heading = html(
+    "summary",
+    {},
+    html("b", {}, html("bdi", {}, name || "(blank)")),
+    " ",
+    html("span", { class: "tags" }, figures.join(" · ")),
+  );
   const block = html("details", {}, heading);
   block.addEventListener("toggle", () => appendPage(block, members, entryRow), { once: true });
   return block;
@@ -194,7 +234,10 @@ function groupBlock([name, members]) {
 
 function refresh() {
   // Quotation marks keep a phrase together.
-  const terms = byId("search").value.toLowerCase().match(/"[^"]+"|[^\s"]+/g) ?? [];
+  const terms =
+    byId("search")
+      .value.toLowerCase()
+      .match(/"[^"]+"|[^\s"]+/g) ?? [];
   state.words = terms.map((term) => term.replaceAll('"', ""));
   const found = sorted(entries.filter(matches), SORTS[byId("sort").selectedIndex], state.descending);
   const groupBy = GROUPS[byId("group").selectedIndex];
@@ -208,34 +251,50 @@ function refresh() {
   const narrowed = Boolean(state.show || state.words.length);
   const byRank = !narrowed && !groups && !state.descending && byId("sort").selectedIndex === 0;
   byId("status").textContent =
-    (narrowed ? `${found.length.toLocaleString("en")} of ` : "") + counted(entries.length, "conversation") +
-    (state.show ? `: those ${FILTERS[state.show].words}` : "") + (byRank ? ", the lowest mood at the end first" : "");
+    (narrowed ? `${found.length.toLocaleString("en")} of ` : "") +
+    counted(entries.length, "conversation") +
+    (state.show ? `: those ${FILTERS[state.show].words}` : "") +
+    (byRank ? ", the lowest mood at the end first" : "");
   byId("clear").hidden = !narrowed;
   byId("direction").textContent = state.descending ? "↓ Descending" : "↑ Ascending";
-  for (const tile of document.querySelectorAll(".tile")) tile.setAttribute("aria-pressed", tile.dataset.show === state.show);
+  for (const tile of document.querySelectorAll(".tile"))
+    tile.setAttribute("aria-pressed", tile.dataset.show === state.show);
   drawTranscript();
 }
 
 // The transcript
 
 function turnItem(turn, entry) {
-  const polarity = ["negative", "positive"].find((tone) => settings[tone].includes(turn.emotion)) ?? "neutral";
+  const cells = turn.cells.map(([, value]) => value).join(" · ");
+  const named = turn.cells.map((cell) => cell.join(": ")).join("\n");
   const estimate = `${turn.emotion} ${Math.round(100 * turn.probability)}%${turn.unsure ? ", unsure" : ""}`;
   return html(
     "li",
-    { id: `turn-${turn.turn}`, class: turn.is_customer ? `turn customer ${toneOf(turn.counts ? turn.mood : 0)}` : "turn" },
+    {
+      id: `turn-${turn.turn}`,
+      tabindex: -1,
+      class: turn.is_customer ? `turn customer ${toneOf(turn.counts ? turn.mood : 0)}` : "turn",
+    },
     html(
       "p",
       { class: "about" },
       html("span", {}, turn.turn),
       html("bdi", { class: "speaker" }, turn.speaker ?? (turn.is_customer ? "customer" : "other side")),
       turn.is_customer && turn.speaker !== null && !/customer/i.test(turn.speaker) && html("span", {}, "customer"),
-      turn.turn === entry.fellAt && html("span", { class: "fell-here" }, "↘ mood falls here"),
-      html("span", { class: turn.unsure ? "emotion unsure" : "emotion" }, turn.is_customer && [sign(polarity), " "], estimate),
-      turn.counts && html("span", {}, `mood ${signed(turn.mood)}`),
+      html("bdi", { class: "cells", title: named }, cells),
+      html("span", { class: turn.unsure ? "emotion unsure" : "emotion" }, estimate),
+      turn.counts && html("span", { title: "Mood" }, sign(toneOf(turn.mood)), " ", signed(turn.mood)),
     ),
-    turn.text.trim() ? html("p", { class: "text", dir: "auto" }, highlighted(turn.text)) : html("p", { class: "note" }, "No text"),
+    turn.text.trim()
+      ? html("p", { class: "text", dir: "auto" }, highlighted(turn.text))
+      : html("p", { class: "note" }, "No text"),
+    turn.turn === entry.fellAt && html("p", { class: "fell-here" }, "↘ The mood falls here"),
   );
+}
+
+function goTo(number) {
+  byId(`turn-${number}`).scrollIntoView({ block: "center" });
+  byId(`turn-${number}`).focus({ preventScroll: true });
 }
 
 function drawTranscript() {
@@ -251,7 +310,8 @@ function drawTranscript() {
     };
     return button({ id: name, disabled: !target && "", onclick }, name);
   };
-  const fact = (name, value) => value !== null && html("li", {}, html("bdi", {}, name), " ", html("b", {}, html("bdi", {}, String(value))));
+  const fact = (name, value) =>
+    value !== null && html("li", {}, html("bdi", {}, name), " ", html("b", {}, html("bdi", {}, String(value))));
   filled(pane, {}, [
     html(
       "div",
@@ -261,7 +321,12 @@ function drawTranscript() {
       step("Previous", -1),
       step("Next", 1),
     ),
-    html("p", {}, `${entry.reason}.`),
+    html(
+      "p",
+      {},
+      `${entry.reason}. `,
+      entry.turns && entry.fellAt && button({ class: "link", onclick: () => goTo(entry.fellAt) }, "Go there"),
+    ),
     html(
       "ul",
       { class: "facts" },
@@ -270,17 +335,30 @@ function drawTranscript() {
     ),
   ]);
   if (!entry.turns) {
-    pane.append(html("p", { class: "note" }, "This transcript is not in the report. Find its id in turns.csv, or run again with a higher --transcripts."));
+    pane.append(
+      html(
+        "p",
+        { class: "note" },
+        "This transcript is not in the report. Find its id in turns.csv, or run again with a higher --transcripts.",
+      ),
+    );
     return;
   }
   if (entry.end !== null) pane.append(moodLine(entry, Math.max(pane.clientWidth - 32, 280)));
-  pane.append(html("ol", { class: "turns" }, entry.turns.map((turn) => turnItem(turn, entry))));
+  pane.append(
+    html(
+      "ol",
+      { class: "turns" },
+      entry.turns.map((turn) => turnItem(turn, entry)),
+    ),
+  );
   pane.scrollTop = 0;
 }
 
 function choose(entry) {
   state.chosen = entry;
-  for (const row of document.querySelectorAll(".entry")) row.setAttribute("aria-current", Number(row.dataset.rank) === entry.rank);
+  for (const row of document.querySelectorAll(".entry"))
+    row.setAttribute("aria-current", Number(row.dataset.rank) === entry.rank);
   drawTranscript();
 }
 
@@ -301,7 +379,10 @@ addEventListener("popstate", () => {
 
 // Controls
 
-for (const [id, fields] of [["sort", SORTS], ["group", GROUPS]]) {
+for (const [id, fields] of [
+  ["sort", SORTS],
+  ["group", GROUPS],
+]) {
   byId(id).append(...fields.map((field) => html("option", {}, field.name)));
   byId(id).addEventListener("change", refresh);
 }

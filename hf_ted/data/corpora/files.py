@@ -73,6 +73,8 @@ def read_text(file: Path) -> str:
     content = file.read_bytes()
     with expecting_release(file):
         content = gzip.decompress(content) if file.suffix == ".gz" else content
+    if not content.strip():
+        raise InputError(f"{file} is empty. {FRESH_COPY}")
     return decode(content, file)
 
 
