@@ -35,7 +35,8 @@ def read_turn(cell: str) -> TurnRecord:
 
 
 def dialogue_of(row: dict[str, str]) -> tuple[str, list[str]]:
-    return row["ConvId"].strip(), [cell for name, cell in row.items() if name.startswith("utterance") and cell.strip()]
+    cells = (row.get(f"utterance{number}", "") for number in range(len(row)))
+    return row["ConvId"].strip(), [cell for cell in cells if cell.strip()]
 
 
 def parse(reading: Reading) -> Iterator[Conversation]:

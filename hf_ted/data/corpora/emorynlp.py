@@ -6,9 +6,19 @@ from pathlib import Path
 
 from ...models.conversation import Conversation, TurnRecord
 from .corpus import Corpus, Reading
-from .files import checked_label, conversation_in, csv_rows, expecting_release, has_columns, release_files, split_of
+from .files import (
+    checked_label,
+    conversation_in,
+    csv_rows,
+    expecting_release,
+    has_columns,
+    release_files,
+    split_of,
+    whole_number,
+)
 
 COLUMNS = ("Utterance", "Speaker", "Emotion", "Scene_ID", "Utterance_ID", "Season", "Episode")
+SCENE_KEY = ("Season", "Episode", "Scene_ID")
 LABELS = ("Joyful", "Mad", "Neutral", "Peaceful", "Powerful", "Sad", "Scared")
 FIRST_OF_LIST = re.compile(r"""\[\s*(['"])(.*?)\1\s*[,\]]""")
 
@@ -28,13 +38,13 @@ def parse(reading: Reading) -> Iterator[Conversation]:
         scenes: dict[str, list[tuple[int, TurnRecord]]] = {}
         for place, row in csv_rows(file):
             with expecting_release(place):
-                scene = f"s{int(row['Season']):02}_e{int(row['Episode']):02}_c{int(row['Scene_ID']):02}"
+                scene = "s{:02}_e{:02}_c{:02}".format(*(whole_number(row[name]) for name in SCENE_KEY))
                 turn: TurnRecord = {
                     "speaker": first_speaker(row["Speaker"]),
                     "text": row["Utterance"].strip(),
                     "label": checked_label(row["Emotion"], LABELS),
                 }
-                scenes.setdefault(scene, []).append((int(row["Utterance_ID"]), turn))
+                scenes.setdefault(scene, []).append((whole_number(row["Utterance_ID"]), turn))
         for scene, turns in scenes.items():
             turns.sort(key=lambda numbered: numbered[0])
             yield conversation_in(split_of(file), scene, [turn for _, turn in turns])

@@ -7,7 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +115,7 @@ def expecting_release(place: object) -> Iterator[None]:
 
 
 def checked_label(label: str, labels: Sequence[str]) -> str:
-    """The corpus's own spelling of a label. For use under `expecting_release`, like the two functions below."""
+    """The corpus's own spelling of a label. For use under `expecting_release`, like the three functions below."""
     for known in labels:
         if label.strip().casefold() == known.casefold():
             return known
@@ -127,9 +127,17 @@ def numbered_label(number: int | str, labels: Sequence[str]) -> str:
 
 
 def checked_score(score: float | str, scale: Sequence[int]) -> int:
-    if float(score) not in scale:
+    if (number := whole_number(score)) not in scale:
         raise ValueError(f"{score!r} is not a whole number from {scale[0]} to {scale[-1]}")
-    return int(float(score))
+    return number
+
+
+def whole_number(value: float | str) -> int:
+    """Also from "3.0", as a table has it once pandas has saved it."""
+    with suppress(ValueError):
+        if float(value).is_integer():
+            return int(float(value))
+    raise ValueError(f"{value!r} is not a whole number")
 
 
 def conversation_in(split: str | None, name: str, turns: list[TurnRecord]) -> Conversation:

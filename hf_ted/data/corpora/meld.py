@@ -5,7 +5,16 @@ from pathlib import Path
 
 from ...models.conversation import Conversation, TurnRecord
 from .corpus import Corpus, Reading
-from .files import checked_label, conversation_in, csv_rows, expecting_release, has_columns, release_files, split_of
+from .files import (
+    checked_label,
+    conversation_in,
+    csv_rows,
+    expecting_release,
+    has_columns,
+    release_files,
+    split_of,
+    whole_number,
+)
 
 COLUMNS = ("Utterance", "Speaker", "Emotion", "Sentiment", "Dialogue_ID", "Utterance_ID", "Season", "Episode")
 LABELS = ("anger", "disgust", "fear", "joy", "neutral", "sadness", "surprise")
@@ -29,7 +38,9 @@ def parse(reading: Reading) -> Iterator[Conversation]:
                 mended += text != row["Utterance"]
                 label = checked_label(row["Emotion"], LABELS)
                 turn: TurnRecord = {"speaker": row["Speaker"].strip(), "text": text.strip(), "label": label}
-                dialogues.setdefault(int(row["Dialogue_ID"]), []).append((int(row["Utterance_ID"]), turn))
+                dialogues.setdefault(whole_number(row["Dialogue_ID"]), []).append(
+                    (whole_number(row["Utterance_ID"]), turn)
+                )
         split = split_of(file)
         for number, turns in dialogues.items():
             # The time stamps are out of order in places, and the utterances' numbers are not.

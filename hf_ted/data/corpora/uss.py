@@ -8,7 +8,16 @@ from pathlib import Path
 from ...models.conversation import Conversation
 from ...models.errors import InputError
 from .corpus import Corpus, Reading
-from .files import checked_score, every_fifth_is_test, expecting_release, head, read_text, release_files, split_lines
+from .files import (
+    FRESH_COPY,
+    checked_score,
+    every_fifth_is_test,
+    expecting_release,
+    head,
+    read_text,
+    release_files,
+    split_lines,
+)
 
 SCALE = (1, 2, 3, 4, 5)
 ENGLISH_SETS = ("CCPE", "MWOZ", "ReDial", "SGD")
@@ -40,7 +49,7 @@ def read_dialogue(file: Path, number: int, lines: Iterator[tuple[int, str]]) -> 
     conversation: Conversation = {"id": f"{file.stem}-{number}", "turns": [], "split": split, "customer": ["USER"]}
     for line_number, line in lines:
         with expecting_release(f"line {line_number} of {file} as role, text, action and ratings"):
-            role, text, *rest = line.split("\t")
+            role, text, *rest = (cell.strip() for cell in line.split("\t"))
             if role not in ("USER", "SYSTEM"):
                 raise ValueError(f"the role {role!r} is neither USER nor SYSTEM")
             if "ratings" in conversation:
@@ -48,7 +57,10 @@ def read_dialogue(file: Path, number: int, lines: Iterator[tuple[int, str]]) -> 
             if (role, text) == ("USER", "OVERALL"):
                 conversation["ratings"] = {"overall": [checked_score(score, SCALE) for score in rest[1].split(",")]}
             else:
-                conversation["turns"].append({"speaker": role, "text": text.strip()})
+                conversation["turns"].append({"speaker": role, "text": text})
+    # A stray blank line would otherwise renumber the later dialogues, and so change the test set.
+    if "ratings" not in conversation:
+        raise InputError(f"The dialogue that ends on line {line_number} of {file} has no OVERALL row. {FRESH_COPY}")
     return conversation
 
 

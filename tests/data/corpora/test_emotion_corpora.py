@@ -29,7 +29,7 @@ def daily(split, labels=DAILY_LABELS):
 
 
 def test_meld_is_ordered_by_number_mended_and_unique_across_splits(tmp_path, caplog):
-    old = meld((10, "Caf\xe9\x85", "joy"), (2, "It\x92s \x85 late", "anger"))
+    old = meld((10, "Caf\xe9\x85", "joy"), ("2.0", "It\x92s \x85 late", "anger"))
     write(tmp_path, {"dev_sent_emo.csv": meld((0, "It’s", "fear")), "train_sent_emo.csv": old})
     train, dev = read(tmp_path, "meld")
     assert splits([train, dev]) == [("train-0", "train"), ("validation-0", "validation")]

@@ -65,6 +65,12 @@ def test_ab_redial_groups_consecutive_rows_and_tells_reused_ids_apart(tmp_path):
     assert (conversations[0]["ratings"], conversations[4]["ratings"]["overall"]) == (first, [1, 5])
 
 
+def test_ab_redial_turns_follow_their_numbers_not_the_order_of_the_columns(tmp_path):
+    header = REDIAL_HEADER.replace("utterance0,utterance1", "utterance1,utterance0")
+    write(tmp_path, {"annotated_dialogues.csv": f"{header}\nK,SYSTEM\tBye,USER\tHi,1,1,1,1,1"})
+    assert [text for _, text, _ in said(read(tmp_path, "ab_redial")[0])] == ["Hi", "Bye"]
+
+
 def test_uss_numbers_each_file_afresh_and_keeps_chinese_apart(tmp_path):
     write(tmp_path / "dataset", {"SGD.txt": USS_DIALOGUE * 6, "CCPE.txt": USS_DIALOGUE * 6, "JDDC.txt": USS_DIALOGUE})
     write(tmp_path / "dataset", {"ReDial-action.txt": USS_DIALOGUE})
@@ -84,6 +90,7 @@ def test_uss_numbers_each_file_afresh_and_keeps_chinese_apart(tmp_path):
         ("stc3", {"test_en.json": json.dumps([ntcir("1")])[:-9]}, None, "test_en.json.*column"),
         ("stc3", {"test_en.json": [ntcir("1")]}, "cn", "_cn.json"),
         ("uss", {"SGD.txt": USS_DIALOGUE + USS_DIALOGUE.lstrip()}, None, "line 5 .*no blank line"),
+        ("uss", {"SGD.txt": USS_DIALOGUE.replace("SYSTEM", "\nSYSTEM")}, None, "line 2 .*no OVERALL"),
         ("uss", {"SGD.txt": USS_DIALOGUE}, "cn", "JDDC"),
         ("ab_redial", {"annotated_dialogues.csv": f"{REDIAL_HEADER}\nK,Hi,,1,1,1,1,1"}, None, "line 2 .*neither USER"),
     ],
