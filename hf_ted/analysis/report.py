@@ -53,6 +53,7 @@ def write_report(
             "columns": list(columns),
             "criteria": list(overview.mean_quality),
             "noticeable": NOTICEABLE,
+            "listsAll": listed == store.size,
         },
         entries=(_entry(ranked, columns, ranked.rank <= transcripts) for ranked in store.by_rank(listed)),
         style=_asset("report.css"),

@@ -121,6 +121,8 @@ def test_a_large_export_carries_only_the_first_ranks_and_still_counts_all(opened
     assert len(listed(page)) == 120
     page.locator(".entry").last.click()
     assert "turns.csv" in page.text_content("#transcript")
+    page.select_option("#group", label="team")
+    assert page.locator("summary .tags").all_text_contents() == ["60 listed conversations"] * 2
 
 
 def test_on_a_phone_nothing_overflows_and_the_transcript_opens_over_the_list(opened):

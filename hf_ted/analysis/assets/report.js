@@ -218,8 +218,12 @@ function appendPage(parent, items, draw, from = 0) {
 
 function groupBlock([name, members]) {
   const moods = members.map((entry) => entry.end).filter((mood) => mood !== null);
-  const figures = [counted(members.length, "conversation"), `${members.filter(FILTERS.negative.test).length} negative`];
-  if (moods.length) figures.push(`mean at the end ${signed(moods.reduce((a, b) => a + b) / moods.length)}`);
+  const figures = [counted(members.length, settings.listsAll ? "conversation" : "listed conversation")];
+  // A list that is cut short holds the worst conversations only, and their mean would slander the group.
+  if (settings.listsAll && moods.length) {
+    figures.push(`${members.filter(FILTERS.negative.test).length.toLocaleString("en")} negative`);
+    figures.push(`mean at the end ${signed(moods.reduce((a, b) => a + b) / moods.length)}`);
+  }
   const heading = html(
     "summary",
     {},
