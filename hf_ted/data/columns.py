@@ -34,7 +34,8 @@ class Columns:
     parent: str | None = None
 
     def described(self) -> list[str]:
-        chosen = [f"{purpose} {name!r}" for purpose in (*PURPOSES, "date") if (name := getattr(self, purpose))]
+        purposes = [purpose for purpose in (*PURPOSES, "date") if purpose != "role" or self.role != self.speaker]
+        chosen = [f"{purpose} {name!r}" for purpose in purposes if (name := getattr(self, purpose))]
         return chosen + [f"rating {name!r}" for name in self.ratings]
 
 
@@ -86,7 +87,7 @@ class _Chooser:
         columns.label = self._take("label", lambda: self._first("label", _is_single))
         columns.split = self._take("split", lambda: self._first("split", as_split))
         columns.ratings = self._ratings()
-        columns.conversation = self._take("conversation", lambda: self._first("conversation", _is_id))
+        columns.conversation = self._take("conversation", lambda: self._conversation(text))
         if columns.conversation is None and "conversation" not in self.given:
             columns.id, columns.parent = self._first("id", _is_single), self._first("parent", _is_single)
             if not (columns.id and columns.parent):
@@ -172,6 +173,14 @@ class _Chooser:
         ratings = [name for name in self.free if is_rating(name) and self._mostly(name, is_scores)]
         self.free = [name for name in self.free if name not in ratings]
         return ratings
+
+    def _conversation(self, text: str) -> str | None:
+        """An id that only rows with no text have, such as a tool call's `call_id`, is not the conversation's."""
+        spoken = [row for row in self.rows if not is_blank(row.get(text))]
+        for name in named("conversation", self.free):
+            if spoken and self._values(name) and all(is_blank(row.get(name)) for row in spoken):
+                self.free.remove(name)
+        return self._first("conversation", _is_id)
 
     def _repeating_id(self, speaker: str | None) -> str | None:
         """A column of any name whose ids each gather an exchange between speakers, or a run of rows."""

@@ -24,7 +24,7 @@ def holds_conversation(value: Any, options: Options) -> bool:
         return isinstance(value, list)
     if options.text_column and (given := find_column(options.text_column, list(value))):
         return list_column({"messages": value[given]}) is not None and given != "content"
-    return list_column(value) is not None
+    return list_column(value, options.text_column) is not None
 
 
 def read_conversation_records(records: Iterable[Record], options: Options, journal: Journal) -> Iterator[Conversation]:
@@ -87,7 +87,7 @@ class _RecordReader:
     def _parts(self, value: Any) -> tuple[str, list[Any], dict[str, Any]]:
         """The key of the record's messages, the messages, and its other fields."""
         fields = {"messages": value} if isinstance(value, list) else dict(value) if isinstance(value, dict) else {}
-        column = self.list_name if self.list_name in fields else list_column(fields)
+        column = self.list_name if self.list_name in fields else list_column(fields, self.message_options.text_column)
         if column is None:
             has = f"only {listed(fields)}" if fields else "nor any other field"
             raise BadRecord(f"it has no list of messages, such as `turns` or `messages`, {has}. Add one")

@@ -6,7 +6,6 @@ CELL_CHARACTERS = 16_000_000  # a cell may hold a whole transcript
 RECORD_CHARACTERS = 64_000_000  # a line or a JSON record may hold images
 JSON_DEPTH = 100
 WORKBOOK_BYTES = 2**30  # unpacked
-SHEET_ROWS = 1_048_576  # Excel's own
 
 TOO_DEEP = f"the JSON is nested deeper than the limit of {JSON_DEPTH} levels. Remove that value"
 TOO_MANY_TURNS = (

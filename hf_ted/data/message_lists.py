@@ -14,13 +14,16 @@ LIST_IN_CELL = re.compile(r"""\s*\[\s*\{\s*["']\w+["']\s*:""")
 ANSWER_KEYS = ("output", "completion", "choices")
 
 
-def list_column(record: dict[str, Any]) -> str | None:
+def list_column(record: dict[str, Any], text_key: str | None = None) -> str | None:
     """The key under which a record keeps its messages, or None if the record is itself one message."""
     if isinstance(record.get("turns"), list):
         return "turns"
     lists = [key for key, value in record.items() if isinstance(value, list | dict) or _is_list_in_cell(value)]
     if not lists:
         return None
+    for key in lists if text_key else ():
+        if isinstance(record[key], list) and any(isinstance(item, dict) and text_key in item for item in record[key]):
+            return key
     has_speaker = any(named(purpose, record.keys() - lists) for purpose in ("speaker", "role"))
     has_text = any(
         isinstance(record[key], str) and rank("text", key) != 6 for key in named("text", record.keys() - lists)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby, islice
+from typing import Any
 
 from ..models.conversation import Conversation
 from . import limits
@@ -11,7 +12,7 @@ from .columns import Columns, Rows, choose_columns
 from .journal import BadRecord, Journal
 from .messages import Message, MessageReader
 from .options import Options
-from .replies import Threads
+from .replies import Threads, link
 from .sampling import peek
 from .source import Record
 from .spool import Spool
@@ -114,8 +115,8 @@ class _Gatherer:
     def _key(self, fields: dict, group: int | None, message: Message) -> str | None:
         columns = self.columns
         if self.threads:
-            name = as_text(fields.get(columns.id))
-            self.threads.add(name, as_text(fields.get(columns.parent)))
+            name = link(fields.get(columns.id))
+            self.threads.add(name, link(fields.get(columns.parent)))
         elif columns.conversation:
             name = as_text(fields.get(columns.conversation))
             if self.fills_down and group is None:
@@ -142,7 +143,7 @@ class _Gatherer:
                 "Name one with --conversation-column"
             )
         if threads := self.threads:
-            messages = _parents_first(messages, threads, self.columns.id or "")
+            messages = _parents_first(messages, threads, self.columns)
         conversation = self.reader.assemble(messages)
         if conversation:
             conversation["id"] = name
@@ -156,11 +157,14 @@ def _with_root(key: str, threads: Threads) -> str:
     return KEY_JOINT.join((split, group, threads.root(name)))
 
 
-def _parents_first(messages: list[Message], threads: Threads, id_column: str) -> list[Message]:
-    """The order that is left when there are no times, or when they tie."""
-    return sorted(
-        messages, key=lambda each: threads.depth(as_text(each.turn["meta"].get(id_column))) if each.turn else 0
-    )
+def _parents_first(messages: list[Message], threads: Threads, columns: Columns) -> list[Message]:
+    """The order that is left when there are no times, or when they tie: the file's, unless a reply comes too early."""
+    metas: list[dict[Any, Any]] = [message.turn["meta"] if message.turn else {} for message in messages]
+    places = {link(meta.get(columns.id)): place for place, meta in enumerate(metas) if meta}
+    if all(places.get(link(meta.get(columns.parent)), place) <= place for place, meta in enumerate(metas)):
+        return messages
+    depths = [threads.depth(link(meta.get(columns.id))) for meta in metas]
+    return [messages[place] for place in sorted(range(len(messages)), key=depths.__getitem__)]
 
 
 def _starts_again(numbers: Sequence[float]) -> bool:

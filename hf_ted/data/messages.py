@@ -134,7 +134,7 @@ class MessageReader:
         elif self.columns.text in row or any(name.split(".")[0] in IN_PLACE_OF_TEXT for name in row):
             text = as_text(value)
         else:
-            raise BadRecord(f"a message has no {self.columns.text!r}, only {listed(row) or 'nothing'}. Add its text")
+            raise BadRecord(f"it is cut short: it has {listed(row) or 'nothing'} but no {self.columns.text!r}. Mend it")
         if len(text) > limits.MESSAGE_CHARACTERS:
             raise BadRecord(limits.TOO_LONG)
         text = text.replace("\r\n", "\n").strip()

@@ -70,7 +70,7 @@ def _by_time(moments: Sequence[Any], calendar: Calendar) -> Sequence[int]:
 def _by_clock(moments: Sequence[Any]) -> Sequence[int]:
     """Times with no date may pass midnight, or the first hour of a call, without being out of order."""
     as_hours, as_minutes = ([moment[reading] for moment in moments] for reading in (1, 2))
-    if _ascending(as_minutes):
+    if as_minutes != as_hours and _ascending(as_minutes):
         return range(len(moments))
     if max(as_hours) < DAY:
         # The conversation starts after the longest silence on the dial.

@@ -1,6 +1,14 @@
 """Conversations that exist only as links from each message to the one that it answers."""
 
+from typing import Any
+
 from .journal import BadRecord
+from .values import as_text
+
+
+def link(value: Any) -> str:
+    """A message's id. Written by pandas, a column of parents has gaps and so holds 12.0 for 12."""
+    return as_text(value).removesuffix(".0")
 
 
 class Threads:
@@ -11,8 +19,6 @@ class Threads:
     def add(self, message: str, parent: str) -> None:
         if not message:
             raise BadRecord("the row has no id, so no reply can be linked to it. Fill it in")
-        # Written by pandas, the column of parents has gaps and so holds floats.
-        parent = parent.removesuffix(".0")
         if parent not in ("", "0", "NULL", "null", "None", "NA", "nan", message):
             self.parents[message] = parent
 

@@ -61,8 +61,10 @@ class Source:
             return "utf-8"
         import chardet
 
-        # Mainframe and DOS code pages fit a short text as well as any, and no chat is exported in them.
-        eras = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
+        # Older code pages fit a short text as well as the right one. Only the old Mac's can be told, by its line ends.
+        eras = chardet.EncodingEra.MODERN_WEB
+        if self.first_bytes.count(b"\r") > self.first_bytes.count(b"\n") and b"\r\n" not in self.first_bytes:
+            eras |= chardet.EncodingEra.LEGACY_MAC
         return codecs.lookup(chardet.detect(evidence, encoding_era=eras)["encoding"] or "utf-8").name
 
     @cached_property

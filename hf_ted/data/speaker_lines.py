@@ -15,7 +15,7 @@ from .ordering import written_order
 
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
 _DATE = r"(?:\d{1,4}[/.-]\d\d?[/.-]\d{1,4}|\d\d? [A-Z][a-z]{2,8} \d{4}|[A-Z][a-z]{2,8} \d\d?, \d{4})"
-_TIME = rf"(?:{_DATE}(?:,? |T))?{_CLOCK}(?:Z| ?(?:UTC|GMT)|[+-]\d\d:?\d\d(?=[\])\s]))?"
+_TIME = rf"(?:{_DATE}(?:,?\s|T))?{_CLOCK}(?:Z| ?(?:UTC|GMT)|[+-]\d\d:?\d\d(?=[\])\s]))?"
 TIME_FIRST = re.compile(rf"(?:[\[(]({_TIME})(?: ?(?:-->|-|–) ?{_CLOCK})?[\])]\s*|({_TIME})\s+)(?:[-–—|]\s+)?")
 NAME = re.compile(
     rf"(?:\*\*|\[)?([^\s:：\[\]*][^:：\[\]*\n]{{0,59}}?)(?:\*\*|\])?(?:\s*[\[(]({_TIME})[\])])?\s?[:：](?:\*\*)?(\s*)"
@@ -83,7 +83,11 @@ def is_name(name: str) -> bool:
     words = re.sub(r"\(.*\)", "", name).split()
     if is_role(name):
         return True
-    if not words or re.search(r'[!?;"<>={}]|^[-#•]|^\d+[.)] |^\d{1,3}$', name) or plain_word(words[0]) in CAPTIONS:
+    if (
+        not words
+        or re.search(r'[!?;"<>={}|\t]|,\S|^[-#•]|^\d+[.)] |^\d{1,3}$', name)
+        or plain_word(words[0]) in CAPTIONS
+    ):
         return False
     if plain_word(words[-1]) in CAPTIONS:
         return False

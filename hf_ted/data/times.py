@@ -91,12 +91,9 @@ def _spelt(text: str, year_first: bool) -> Moment | None:
             number = as_number(text.replace(",", "."))
             return "number", number, number
         return "date", *_midnights(text, year_first)
-    hours, minutes, seconds, fraction, half = clock.groups()
-    hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
-    part = float(f".{fraction}") if fraction else 0
-    since_midnight = hour * 3600 + int(minutes) * 60 + int(seconds or 0) + part
-    if clock.end() - clock.start() == len(text):
-        return "clock", since_midnight, since_midnight if seconds or half else hour * 60 + int(minutes) + part
+    since_midnight, as_minutes = _clock_readings(*clock.groups())
+    if len(clock[0]) == len(text):
+        return "clock", since_midnight, as_minutes
     # dateutil is slow, but a file has few distinct days: it reads each once, with the clock set to midnight.
     first, second = _midnights(f"{text[: clock.start()]}00:00:00{text[clock.end() :]}", year_first)
     return (
@@ -104,6 +101,13 @@ def _spelt(text: str, year_first: bool) -> Moment | None:
         None if first is None else first + since_midnight,
         None if second is None else second + since_midnight,
     )
+
+
+def _clock_readings(hours: str, minutes: str, seconds: str, fraction: str, half: str) -> tuple[float, float]:
+    hour = int(hours) % 12 + 12 * (half in "pP") if half else int(hours)
+    part = float(f".{fraction}") if fraction else 0
+    since_midnight = hour * 3600 + int(minutes) * 60 + int(seconds or 0) + part
+    return since_midnight, since_midnight if seconds or half else hour * 60 + int(minutes) + part
 
 
 @lru_cache(maxsize=16_384)
@@ -124,9 +128,12 @@ def _midnights(text: str, year_first: bool) -> tuple[float | None, float | None]
 def _parse(text: str, **order: Any) -> float:
     from dateutil import parser
 
-    # A zone's bare name, such as CET, is taken to be the same on every row, and so cannot change their order.
-    zones: Any = lambda name, offset: offset or 0  # noqa: E731
-    return _seconds(parser.parse(text, default=datetime(2000, 1, 1), tzinfos=zones, **order))
+    return _seconds(parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_offset, **order))
+
+
+def _offset(zone: str | None, offset: int | None) -> Any:
+    """A zone's bare name, such as CET, is taken to be the same on every row, where it cannot change the order."""
+    return offset or 0
 
 
 def _seconds(moment: datetime) -> float:

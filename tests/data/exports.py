@@ -1,7 +1,10 @@
 """What the tests of reading share."""
 
+import io
 import json
 from pathlib import Path
+
+import openpyxl
 
 from hf_ted.data.reading import read_conversations
 
@@ -29,3 +32,19 @@ def read(folder, content, name="chats", **options):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return read_conversations(path, **options)
+
+
+def workbook(sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()

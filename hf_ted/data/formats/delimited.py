@@ -10,6 +10,7 @@ from itertools import islice
 from .. import limits
 from ..journal import BadRecord
 from ..source import Record, Source
+from ..speaker_lines import is_name, opening
 from .grid import HEADER_SEARCH_ROWS, Cells, header_score, records_of
 
 NAMES = ("csv", "tsv")
@@ -21,18 +22,17 @@ UNCLOSED = "a quote opens in this row and does not close where its field ends. C
 
 def recognises(source: Source) -> bool:
     options = source.options
-    if options.delimiter or options.header_row is not None or options.text_column:
-        return source.path.suffix.lower() != ".txt" or _delimiter(source)[1] > 0 or options.text_column is None
     delimiter, score = _delimiter(source)
-    if score >= 3:
+    if score >= 3 or options.delimiter or options.header_row is not None:
         return True
-    # Without a telling header, a table is known by rows of one width, which the lines of a transcript do not have.
-    widths = {len(cells) for cells in _first_rows(source, delimiter)[:-1] if cells}
-    has_speakers = re.match(rf"[\[(\d]*[^{re.escape(delimiter)}\n]*:\s", source.head) or re.search(
-        r"\d:\d\d.*: ", source.head[:200]
-    )
-    is_named_so = source.path.suffix.lower() in SUFFIXES
-    return (is_named_so or len(widths) == 1 and widths != {1}) and not has_speakers
+    first_line, _, rest = source.head.partition("\n")
+    if (turn := opening(first_line)) and (turn.time or (turn.spaced and is_name(turn.name or ""))):
+        return False
+    # Without a telling header, a table is known by its name, its quotes, or rows of one width.
+    rows = _first_rows(source, delimiter)
+    widths = {len(cells) for cells in (rows[:-1] if len(rows) > 3 else rows) if cells}
+    is_steady = len(widths) == 1 and widths != {1}
+    return source.path.suffix.lower() in SUFFIXES or is_steady or (score == 2 and rest.startswith('"'))
 
 
 def records(source: Source) -> Iterator[Record]:

@@ -96,6 +96,6 @@ def _is_conversation(value: Any) -> bool:
 
 
 def _is_keyed_by_id(fields: dict[str, Any]) -> bool:
-    if named("list", fields) or fields.keys() & {"data", "content"} or not fields:
+    if not fields or not all(re.search(r"\d", key) for key in fields):
         return False
     return all(_is_conversation(value) or isinstance(value, list) and _is_record(value) for value in fields.values())

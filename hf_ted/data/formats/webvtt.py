@@ -35,7 +35,7 @@ def _cues(lines: list[str]) -> list[Cue]:
         lines = lines[timing:]
     words_from = next((index + 1 for index, line in enumerate(lines[:2]) if "-->" in line), 0)
     try:
-        [caption] = webvtt.from_string("\n".join(["WEBVTT", "", *lines[:words_from], "words"]))
+        [caption] = webvtt.from_string("\n".join(["WEBVTT", "", *lines[:words_from], "words"])).captions
     except (ValueError, webvtt.errors.MalformedCaptionError, webvtt.errors.MalformedFileError):
         raise BadRecord("the WebVTT cue has no times like 00:00:01.000 --> 00:00:04.000. Mend them") from None
     start, end = _seconds(caption.start_time), _seconds(caption.end_time)

@@ -1,0 +1,60 @@
+import argparse
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+from hf_ted.cli.main import main
+from hf_ted.cli.reading import add_reading_flags, reading_options
+from hf_ted.data.options import OPTION_NAMES
+from hf_ted.data.reading import read_conversations
+from tests.data.exports import SAMPLES
+
+
+def printed(capsys):
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+@pytest.mark.parametrize("name", ["05_cp1252.csv", "08_workbook.xlsx", "14_sharegpt.json"])
+def test_standard_input_reads_as_the_file_does(name, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO((SAMPLES / name).read_bytes())))
+    assert main(["convert", "-"]) == 0
+    assert printed(capsys) == read_conversations(SAMPLES / name)
+
+
+def test_the_output_is_utf8_whatever_the_locale_even_with_half_an_emoji(tmp_path, monkeypatch):
+    path = tmp_path / "chats.jsonl"
+    path.write_text(json.dumps({"turns": [{"text": "café \ud83d"}]}))
+    output = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output, encoding="ascii"))
+    assert main(["convert", str(path)]) == 0
+    assert output.getvalue() == '{"id": "1", "turns": [{"text": "café \\ud83d"}]}\n'.encode()
+
+
+def test_a_broken_file_ends_with_status_2_unless_bad_rows_are_skipped(capsys):
+    path = str(SAMPLES / "91_truncated.jsonl")
+    assert main(["convert", path]) == 2
+    assert "91_truncated.jsonl, line 2" in capsys.readouterr().err
+    assert main(["convert", path, "--skip-bad"]) == 0
+    assert len(printed(capsys)) == 2
+
+
+def test_each_option_has_a_flag_and_only_those_given_are_passed_on():
+    parser = argparse.ArgumentParser()
+    add_reading_flags(parser)
+    assert set(vars(parser.parse_args([]))) == set(OPTION_NAMES)
+    args = parser.parse_args(["--header-row", "0", "--time-column", "", "--customer", "Lee, Ann", "--customer", "Bo"])
+    assert reading_options(args) == {"header_row": 0, "time_column": "", "customer": ["Lee, Ann", "Bo"]}
+
+
+def test_convert_loads_no_heavy_library_and_says_one_line_on_standard_error():
+    # In a process of its own, since this one has loaded them all.
+    program = (
+        "import sys, _hf_ted_launcher; status = _hf_ted_launcher.main(); "
+        "sys.exit(status or sorted({'torch', 'transformers', 'datasets', 'pandas'} & set(sys.modules)) or 0)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, "convert", SAMPLES / "01_plain.csv"], capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert (done.stdout.count(b"\n"), done.stderr.count(b"\n")) == (3, 1)
