@@ -11,7 +11,7 @@ from ..models.sides import known_side
 from .journal import BadRecord, listed
 from .names import named, plain_word, rank
 from .options import Options
-from .times import read_moment
+from .times import CLOCK, read_moment
 from .values import as_number, as_scores, as_split, as_text, as_truth, is_blank
 
 PURPOSES = ("text", "conversation", "speaker", "role", "turn", "time", "label", "split")
@@ -122,15 +122,18 @@ class _Chooser:
         return bool(self._values(name)) and self._mostly(name, _is_prose, 0.4)
 
     def _text(self, has_speaker: bool) -> str | None:
-        candidates = named("text", self.free)
-        if len(candidates) > 1:
-            # `message` or `conversation` beside `body` may hold mere ids.
-            filled = [name for name in candidates if self._values(name)]
-            return next(filter(self._prose, candidates), (filled or candidates)[0])
-        if candidates or not has_speaker:
-            return candidates[0] if candidates else None
         prose = [name for name in self.free if self._prose(name)]
-        return prose[0] if len(prose) == 1 else None
+        candidates = named("text", self.free)
+        filled = [name for name in candidates if self._values(name)]
+        for name in filled:
+            # Beside a column of words, a `message` may be an id, and a `chat` the name of the conversation.
+            is_id = named("text", prose) and self._mostly(name, _is_code, 0.9)
+            is_title = prose and name not in prose and rank("conversation", name) is not None
+            if not (is_id or is_title):
+                return name
+        if has_speaker and len(prose) == 1 and filled == candidates:
+            return prose[0]
+        return candidates[0] if candidates else None
 
     def _role(self) -> str | None:
         for name in named("role", self.free):
@@ -236,10 +239,10 @@ def _is_code(value: Any) -> bool:
 
 
 def _is_prose(value: Any) -> bool:
-    text = as_text(value)
-    return (
-        len(re.findall(r"[^\W\d]{2,}", text[:200])) >= 3 and " " in text or len(re.findall("[\u3040-\ud7ff]", text)) > 4
-    )
+    """Three words, or five letters of a script that has no spaces."""
+    text = as_text(value)[:200]
+    has_words = " " in text and len(re.findall(r"[^\W\d]{2,}", text)) >= 3
+    return (has_words or len(re.findall("[\u3040-\ud7ff]", text)) >= 5) and not (CLOCK.search(text) and _moment(text))
 
 
 def _is_role(value: Any) -> bool:

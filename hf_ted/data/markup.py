@@ -8,6 +8,9 @@ from html.parser import HTMLParser
 from .journal import BadRecord
 
 SIGN_OF_HTML = re.compile(r"^<(p|div|html|span)[ >].*>$|<br ?/?>", re.I | re.S)
+# The parser rescans the rest of the text for each tag or comment that never closes.
+COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
+STRAY_BRACKET = re.compile(r"<(?![^<>]*>)")
 LINE_BREAKS = frozenset({"p", "div", "li", "tr", "blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6"})
 UNSEEN = frozenset({"script", "style", "title"})
 
@@ -25,7 +28,7 @@ def decoded(text: str, markup: str) -> str:
         if "<" not in text and "&" not in text:
             return text
         page = _VisibleText()
-        page.feed(text)
+        page.feed(STRAY_BRACKET.sub("&lt;", COMMENT.sub("", text)))
         page.close()
     except (AssertionError, ValueError) as error:
         raise BadRecord(f"its HTML is broken ({error}). Mend it, or keep it as text with --markup none") from None

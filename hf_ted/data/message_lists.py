@@ -26,7 +26,8 @@ def list_column(record: dict[str, Any], text_key: str | None = None) -> str | No
             return key
     has_speaker = any(named(purpose, record.keys() - lists) for purpose in ("speaker", "role"))
     has_text = any(
-        isinstance(record[key], str) and rank("text", key) != 6 for key in named("text", record.keys() - lists)
+        isinstance(record[key], str) and rank("conversation", key) is None
+        for key in named("text", record.keys() - lists)
     )
     if has_speaker and (has_text or "content" in record or "text" in lists):
         return None
@@ -50,7 +51,7 @@ def take_messages(record: dict[str, Any], column: str) -> list[Any]:
     value = record.pop(column)
     if isinstance(value, str):
         value = _parsed(value)
-    if isinstance(value, dict) and _is_columnar(value):
+    if isinstance(value, dict) and is_columnar(value):
         value = [dict(zip(value, items, strict=True)) for items in zip(*value.values(), strict=True)]
     if not isinstance(value, list):
         raise BadRecord(f"its {column!r} is not a list of messages. Make it one")
@@ -72,13 +73,13 @@ def _holds_messages(value: Any, by_name: bool) -> bool:
     if isinstance(value, str):
         return by_name
     if isinstance(value, dict):
-        return by_name and _is_columnar(value) and is_message(value)
+        return by_name and is_columnar(value) and is_message(value)
     if by_name:
         return all(isinstance(item, dict | str) for item in value[:1])
     return any(map(is_message, value[:20]))
 
 
-def _is_columnar(value: dict[str, Any]) -> bool:
+def is_columnar(value: dict[str, Any]) -> bool:
     """Older `datasets` keep a list of objects as an object of lists."""
     return all(isinstance(item, list) for item in value.values()) and len({len(item) for item in value.values()}) == 1
 

@@ -27,7 +27,7 @@ PATTERNS: dict[str, tuple[str, ...]] = {
         f"(conversation|conv|convo|dialog|dialogue|dial){_ID}",
         f"(ticket|chat|call|thread|case|interaction){_ID}",
         f"(session|transcript|meeting|room|scene){_ID}",
-        "conversation|conv|convo|dialog(ue)?|ticket|chat|call|thread|case|session|root",
+        "conversation|conv|convo|dialog(ue)?|ticket|chat|call|thread|case|session|root|gesprach|conversacion",
     ),
     "speaker": (
         f"{_MESSAGE}?{_PERSON}s?|sprecher|absender|auteur|autor|remitente|expediteur",

@@ -1,5 +1,6 @@
 """Rows that are no turns: system and tool messages, internal notes, and events."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -18,6 +19,16 @@ KINDS = {
     **dict.fromkeys(("system", "systemmessage", "reasoning", "itemreference"), MACHINE),
 }
 COMINGS_AND_GOINGS = ("join", "joined", "leave", "left")
+EVENT_LINE = re.compile(
+    r"\W*(?:[^\s:]+ ){1,4}(?:joined|left|entered) the (?:chat|conversation|call|room|meeting|session)\W*"
+    r"|\W*(?:chat|conversation|call|session) (?:has )?(?:started|ended|closed)\W*",
+    re.I,
+)
+
+
+def is_event(text: object) -> bool:
+    """Whether words that nobody speaks announce a coming or going. "I left the chat" is a person's own."""
+    return isinstance(text, str) and len(text) < 120 and not text.startswith("I ") and bool(EVENT_LINE.fullmatch(text))
 
 
 class NotTurns:
@@ -53,6 +64,8 @@ class NotTurns:
         for name, hidden in self.flags:
             if TRUTHS.get(plain_word(str(row.get(name)))) is hidden:
                 return NOTE
+        if self.who and not any(map(row.get, self.who)) and is_event(row.get(self.columns.text)):
+            return EVENT
         return None
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ..models.sides import known_side
 from .journal import Journal
 from .names import plain_word
-from .not_turns import EVENT, SPEAKERS
+from .not_turns import EVENT, SPEAKERS, is_event
 from .ordering import written_order
 
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?\s?[Mm]\b\.?)?"
@@ -39,7 +39,7 @@ CAPTIONS = frozenset(
 
 
 class Opening(NamedTuple):
-    """A line that may open a turn. One with a time and no name is an event."""
+    """A line that may open a turn. One with no name is an event."""
 
     name: str | None
     time: str | None
@@ -69,7 +69,8 @@ def opening(line: str) -> Opening | None:
     if found and len(found[1].split()) <= 6:
         words = rest[found.end() :].lstrip("\u200e")
         return Opening(found[1].strip(), time or found[2], words, bool(found[3]) or not words or "：" in found[0])
-    return Opening(None, time, rest) if time and re.match(_DATE, time) else None
+    is_stamped = stamp and (stamp[1] or re.match(_DATE, stamp[2]))
+    return Opening(None, time, rest) if is_stamped or is_event(rest) else None
 
 
 @lru_cache(maxsize=4096)
@@ -107,33 +108,38 @@ class TurnFinder:
         """For each line of a paragraph, the turn or the event that it opens."""
         found = [opening(line) for line in lines]
         if self.only:
-            return [each if each and (each.name or "").casefold() in self.only else None for each in found]
+            return [each if each and (not each.name or each.name.casefold() in self.only) else None for each in found]
         counts = Counter(each.name for each in found if each and each.name)
         both_sides = {True, False} <= {_side(name) for name in counts}
+        # Once a turn has had a time, a line without one opens a turn only for a speaker who is already known.
         timed = bool(self.turns and self.turns[-1].time) and sum(map(is_name, counts)) < 2
-        accepted: list[Opening | None] = []
-        for before, each in zip(["", *lines], found, strict=False):
-            if each and each.time:
-                opens = each.name is None or is_name(each.name) or bool(re.match(_DATE, each.time))
-                opens = opens or counts[each.name or ""] > 1 or timed
-                timed = timed or opens
-            elif each and each.name:
-                name = each.name
-                # Beside a customer and an agent, or under "Two options:", a name that comes once is an item.
-                is_item = counts[name] == 1 and (both_sides or before.rstrip().endswith(":"))
-                likely = each.spaced and not timed and (is_name(name) and not is_item or _recurs(name, counts))
-                likely = likely or (not each.spaced and not timed and is_name(name) and _recurs(name, counts))
-                opens = name in self.known or is_role(name) or likely
-            else:
+        for index, each in enumerate(found):
+            if each is None or each.name is None:
+                continue
+            name = each.name
+            if each.time:
+                opens = timed = timed or is_name(name) or counts[name] > 1 or bool(re.match(_DATE, each.time))
+            elif name in self.known or is_role(name):
+                opens = True
+            elif timed:
                 opens = False
-            if each and each.name and opens:
-                self.known.add(each.name)
-            accepted.append(each if opens else None)
-        return accepted
+            elif _recurs(name, counts):
+                opens = each.spaced or is_name(name)
+            else:
+                # Beside a customer and an agent, or under "Two options:", a name that comes once is an item.
+                is_listed = index > 0 and lines[index - 1].rstrip().endswith(":")
+                opens = each.spaced and is_name(name) and not (counts[name] == 1 and (both_sides or is_listed))
+            if opens:
+                self.known.add(name)
+            else:
+                found[index] = None
+        return found
 
     def add(self, numbered: Iterable[tuple[int, str]], openings: Sequence[Opening | None]) -> None:
         for (number, line), found in zip(numbered, openings, strict=True):
-            if found:
+            if found and found.name is None:
+                self.journal.passed_over[EVENT] += 1
+            elif found:
                 self.turns.append(Said(number, found.name, found.time, [found.words]))
             elif self.turns:
                 self.turns[-1].lines.append(line)
@@ -144,10 +150,7 @@ class TurnFinder:
 
     def finish(self) -> list[Said]:
         """The turns, oldest first, after which the finder is ready for the next conversation."""
-        turns = [turn for turn in self.turns if turn.speaker is not None]
-        if len(turns) < len(self.turns):
-            self.journal.passed_over[EVENT] += len(self.turns) - len(turns)
-        self.turns, self.known = [], set()
+        turns, self.turns, self.known = self.turns, [], set()
         return [turns[index] for index in written_order([turn.time for turn in turns])]
 
 

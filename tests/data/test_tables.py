@@ -45,6 +45,19 @@ def test_columns_with_no_telling_names_are_found_by_what_they_hold(header, tmp_p
     assert said(read(tmp_path, header + body)) == expected("01_plain.csv")
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "chat_id,speaker,text,comment\n1,Ann,Hi you all,checked by the team today\n",
+        "conversation,speaker,message\nA kettle that arrived broken,Ann,Hi you all\n",
+        "chat,speaker,said\nc1,Ann,Hi you all\n",
+        "chat_id,speaker,message,body\n1,Ann,m-17,Hi you all\n",
+    ],
+)
+def test_the_text_is_told_from_columns_that_resemble_it(content, tmp_path):
+    assert texts(read(tmp_path, content)) == [["Hi you all"]]
+
+
 def test_every_guess_can_be_overridden(tmp_path):
     content = "text~x\ntext~a~b~c~d~e~f\nno~k~Zoë~two~2~joy~4\nno~k~Bob~one~1~~4\n".encode("cp850")
     columns = {"conversation": "a", "speaker": "b", "text": "c", "turn": "d", "label": "e"}
@@ -126,6 +139,7 @@ def test_html_is_decoded_only_where_the_column_is_html(tmp_path):
     assert texts(read(tmp_path, typed, markup="html"))[1][-1] == "Why is & shown?"
     exported = HEADER + "1,user,<div><style>p{}</style><p>a</p><ul><li>b</li><li>c</li></ul></div>\n"
     assert texts(read(tmp_path, exported)) == [["a\nb\nc"]]
+    assert texts(read(tmp_path, HEADER + "1,user,<p>1 <a 2<!-- <b> --></p>\n")) == [["1 <a 2"]]
 
 
 def test_replies_with_no_times_follow_what_they_answer(tmp_path):

@@ -68,6 +68,14 @@ def test_a_transcript_is_turned_round_only_if_it_plainly_runs_backwards(times, o
     assert texts(read(tmp_path, f"[{times[0]}] Ann: a\n[{times[1]}] Bob: b\n")) == [list(order)]
 
 
+@pytest.mark.parametrize("event", ["*** Bob has joined the chat ***", "[10:01] Transferred to Bob", "Chat ended."])
+def test_an_event_is_neither_a_turn_nor_part_of_one(event, tmp_path, caplog):
+    assert texts(read(tmp_path, f"Ann: chat, text, name\nTicket 42\n{event}\nBob: b\n")) == [
+        ["chat, text, name\nTicket 42", "b"]
+    ]
+    assert "events: 1" in caplog.text
+
+
 def test_prose_is_no_transcript(tmp_path):
     with pytest.raises(InputError, match="notes.txt: no line starts like"):
         read(tmp_path, "Dear all,\nthe kettles are late again.\n", "notes.txt")

@@ -25,6 +25,8 @@ class Cells(NamedTuple):
 def header_score(cells: Sequence[Any], options: Options) -> int:
     """How much a row looks like the header of a table of messages. A text column counts for 2, any other for 1."""
     names = [cell.strip() for cell in cells[:500] if isinstance(cell, str) and 0 < len(cell) < 100]
+    if names and ": " in names[0]:
+        return 0
     has_text = find_column(options.text_column, names) if options.text_column else named("text", names)
     return 2 * bool(has_text) + sum(bool(named(purpose, names)) for purpose in SIGNS_OF_A_HEADER)
 

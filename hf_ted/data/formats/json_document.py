@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from ..journal import BadRecord
-from ..message_lists import is_message, list_column
+from ..message_lists import is_columnar, is_message, list_column
 from ..names import SPLITS, named
 from ..source import Record, Source
 from .json_scanner import Scanner
@@ -73,6 +73,8 @@ def _unwrapped(scanner: Scanner, source: Source) -> Iterator[tuple[int, Any]]:
     if is_wrapper:
         if fields:
             source.journal.passed_over["keys beside the records"] += len(fields)
+    elif rows := _rows_of_columns(fields):
+        yield from ((place, row) for row in rows)
     elif _is_keyed_by_id(fields):
         source.journal.chose("keys as conversation ids")
         for key, value in fields.items():
@@ -93,6 +95,19 @@ def _is_conversation(value: Any) -> bool:
         return isinstance(value, dict) and list_column(value) is not None
     except BadRecord:
         return True
+
+
+def _rows_of_columns(fields: dict[str, Any]) -> list[dict[str, Any]]:
+    """A table stored column by column, as pandas does by default."""
+    columns = list(fields.values())
+    if not named("text", fields):
+        return []
+    if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        is_indexed = all(map(str.isdigit, columns[0]))
+        return [{name: column[index] for name, column in fields.items()} for index in columns[0] if is_indexed]
+    if named("conversation", fields) and len(fields) > 1 and is_columnar(fields):
+        return [dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []
 
 
 def _is_keyed_by_id(fields: dict[str, Any]) -> bool:

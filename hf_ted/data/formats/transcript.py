@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .. import limits
 from ..journal import Journal, listed
+from ..not_turns import is_event
 from ..sampling import peek
 from ..source import Record, Source
 from ..speaker_lines import Said, TurnFinder
@@ -12,9 +13,10 @@ from .paragraphs import Paragraph, paragraphs
 
 NAMES = ("transcript", "txt")
 SUFFIXES = (".txt", ".log")
+RULE = re.compile(r"(?:[-=*_#]{3,}|[-=*#]{2,} [^:]{1,80} [-=*#]{2,})$")
+# Inside a paragraph, "Ticket 42" is a line of a message.
 HEADING = re.compile(
-    r"(?:[-=*_#]{3,}|[-=*#]{2,} [^:]{1,80} [-=*#]{2,}"
-    r"|(?:#+ )?(?:conversation|chat|ticket|call|dialog(?:ue)?|session|transcript)(?: ?id)?[ :#]*[\w-]*\d[\w-]*:?)$",
+    r"(?:#+ )?(?:conversation|chat|ticket|call|dialog(?:ue)?|session|transcript)(?: ?id)?[ :#]*[\w-]{0,40}\d[\w-]*:?$",
     re.I,
 )
 
@@ -22,7 +24,7 @@ HEADING = re.compile(
 def recognises(source: Source) -> bool:
     finder = TurnFinder(source.options.speakers, Journal("", False))
     is_json = source.path.suffix.lower().startswith(".json") and re.search(r"(?m)^\s*[\[{]", source.head)
-    return not is_json and any(finder.openings(source.head.split("\n")[:200]))
+    return not is_json and any(each and each.name for each in finder.openings(source.head.split("\n")[:200]))
 
 
 def records(source: Source) -> Iterator[Record]:
@@ -67,7 +69,7 @@ def _conversations(source: Source) -> Iterator[tuple[str | None, list[Said]]]:
 def _blank_lines_between_turns(head: list[Paragraph], source: Source) -> int:
     """0, unless the turns are spaced out, each in a paragraph of its own."""
     finder = TurnFinder(source.options.speakers, Journal("", False))
-    counts = [sum(map(bool, finder.openings(paragraph.lines[:50]))) for paragraph in head]
+    counts = [sum(bool(each and each.name) for each in finder.openings(paragraph.lines[:50])) for paragraph in head]
     gaps = [paragraph.blank_lines_above for paragraph, count in zip(head[1:], counts[1:], strict=True) if count]
     return min(gaps) if gaps and counts.count(1) > 4 * sum(count > 1 for count in counts) else 0
 
@@ -78,7 +80,7 @@ def _cut_at_headings(whole: Iterable[Paragraph]) -> Iterator[tuple[Paragraph, st
     for paragraph in whole:
         start, blank_lines = 0, paragraph.blank_lines_above
         for end, line in enumerate([*paragraph.lines, None]):
-            if line is None or HEADING.match(line):
+            if line is None or (RULE.match(line) and not is_event(line)) or (end == start and HEADING.match(line)):
                 if start < end:
                     yield Paragraph(blank_lines, paragraph.numbers[start:end], paragraph.lines[start:end]), above
                     above, blank_lines = None, 0
