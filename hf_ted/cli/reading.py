@@ -22,7 +22,7 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
         "reading", "Each of these is found from the content unless given. '' as a column says that there is none."
     )
     add = group.add_argument
-    add("--format", metavar="NAME", help="csv, xlsx, parquet, json, vtt, srt or transcript")
+    add("--format", metavar="NAME", help="csv, xlsx, parquet, json, jsonl, vtt, srt or transcript")
     add("--charset", metavar="NAME", help="the text encoding, such as utf-8 or cp1252")
     add("--delimiter", metavar="CHAR", help="one character, or comma, semicolon, tab or pipe")
     add("--header-row", type=int, metavar="N", help="the row of column names, from 1; 0 if there is none")

@@ -59,7 +59,6 @@ def _is_a(value: Any, module: str, *classes: str) -> bool:
 
 def _read_path(path: Path, options: Options, journal: Journal) -> Iterator[Conversation]:
     if not options.describe_a_file() and (corpus := corpora.find_corpus(path)):
-        journal.chose(f"corpus {corpus.key}")
         return iter(corpus.read(path, options.corpus_variant))
     if options.corpus_variant:
         raise journal.error("it is not a known corpus, so it has no variants. Leave out --corpus-variant")

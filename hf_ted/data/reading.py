@@ -57,7 +57,9 @@ def _read(source: Any, options: Options, journal: Journal) -> Iterator[Conversat
         raise journal.error(f"there are no messages in it{reasons}. Check that the export is complete")
     if options.customer and not has_customer:
         raise journal.error(f"no speaker is the customer {listed(options.customer)}. Name one of {listed(speakers)}")
-    announce(journal.summary(count, turns))
+    # A corpus involves no choice, and reports on itself.
+    if journal.choices:
+        announce(journal.summary(count, turns))
 
 
 def _settle_id(conversation: Conversation, position: int, seen: SeenIds, journal: Journal) -> None:
