@@ -1,6 +1,5 @@
 """Opening a checkpoint with the installed code."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +11,8 @@ from transformers import PreTrainedConfig
 
 from .models.errors import InputError
 from .registration import KINDS, Kind
+from .starter.adapter import STARTER_FILE, assemble
+from .weights import weights_digest
 
 
 def load(
@@ -29,12 +30,10 @@ def load(
         hub_options: Passed to `from_pretrained`, such as `revision`, `token` or `cache_dir`.
     """
     if path_or_repo is None:
-        from .starter.assembly import assemble_starter
-
         kind = KINDS["ted"]
         if task not in (None, kind.task):
             raise InputError(f"There is no starter model for {task}. Train one with `hf-ted train quality`.")
-        model, tokenizer = assemble_starter(hub_options)
+        model, tokenizer = assemble(STARTER_FILE, hub_options)
     else:
         kind = find_kind(path_or_repo, task, hub_options)
         model, tokenizer = open_checkpoint(kind, path_or_repo, hub_options)
@@ -90,13 +89,6 @@ def open_checkpoint(
 def fingerprint(pipeline: Any) -> str:
     """Changes whenever the pipeline's weights or settings do."""
     return weights_digest(pipeline.model, pipeline.model.config.to_json_string())
-
-
-def weights_digest(model: torch.nn.Module, extra: str = "") -> str:
-    digest = hashlib.sha256(extra.encode())
-    for _, weight in sorted(model.state_dict().items()):
-        digest.update(weight.detach().float().cpu().contiguous().numpy().data)
-    return digest.hexdigest()
 
 
 def _usable(device: str | int | torch.device | None) -> torch.device | int | None:

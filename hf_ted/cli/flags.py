@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 TRAINER_NOTE = "Every flag of transformers' TrainingArguments works too: --learning-rate, --max-steps, --bf16, --seed."
 
@@ -16,6 +16,9 @@ class TrainerFlagsParser(argparse.ArgumentParser):
         if self.epilog == TRAINER_NOTE and args and not {"-h", "--help"} & set(args):
             self._add_trainer_flags()
         return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}\n`{self.prog} --help` lists what it takes.\n")
 
     def _add_trainer_flags(self) -> None:
         from transformers import HfArgumentParser, TrainingArguments
@@ -39,6 +42,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def split(text: str) -> str:
+    name = "validation" if text in ("dev", "valid", "val") else text
+    if name not in ("train", "validation", "test", "all"):
+        raise argparse.ArgumentTypeError(f"{text!r} is none of train, validation, test and all")
+    return name
 
 
 def pair(text: str) -> tuple[str, str]:

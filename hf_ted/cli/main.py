@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from ..models.errors import InputError
-from . import convert, train
+from . import analyze, convert, evaluate, predict, push, reproduce, train
 from .flags import TrainerFlagsParser
 
 # Each has `add_parser(commands)`, which sets `run` on its parser.
-COMMANDS = (convert, train)
+COMMANDS = (analyze, predict, convert, train, evaluate, reproduce, push)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,17 @@ def has_labels(conversation: Conversation) -> bool:
 
 def has_ratings(conversation: Conversation) -> bool:
     return bool(conversation["turns"]) and any((conversation.get("ratings") or {}).values())
+
+
+def only_split(conversations: Iterable[Conversation], split: str | None) -> Iterator[Conversation]:
+    """The conversations of one split, as they come."""
+    found = False
+    for conversation in conversations:
+        if split in (None, "all", conversation.get("split") or "train"):
+            found = True
+            yield conversation
+    if split and not found:
+        raise InputError(f"The data has no {split} split. Leave out --split.")
 
 
 @dataclass

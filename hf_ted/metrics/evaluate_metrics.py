@@ -26,7 +26,7 @@ class InMemoryMetric(evaluate.Metric):
 
 
 class EmotionF1(InMemoryMetric):
-    """Weighted, micro and macro F1 of label ids, and micro F1 without the `neutral` id. References of -100 are left out.
+    """Weighted, micro and macro F1 of label ids, and micro F1 without the `neutral` id. Ignores references of -100.
 
     >>> EmotionF1().compute(predictions=[0, 1, 1, 0], references=[0, 1, 1, 1], neutral=0)["micro_f1_without_neutral"]
     0.8

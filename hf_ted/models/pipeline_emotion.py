@@ -59,7 +59,7 @@ class ConversationEmotionPipeline(ConversationPipeline):
                 batch["packing"] = pack([lengths[row] for row in group], lengths[group[0]])
             pending.append(self.to_probabilities(self.model(**self.to_device(batch)).logits))
         # Read back only now, so that the device never stands idle between batches.
-        probabilities = {}
+        probabilities: dict[int, Any] = {}
         for group, result in zip(groups, pending, strict=True):
             probabilities.update(zip(group, result.cpu().numpy(), strict=True))
         return {**prepared, "probabilities": probabilities}

@@ -42,7 +42,7 @@ class HanTokenizer(ConversationTokenizer):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if "sentence_window" not in kwargs:
             raise InputError(
-                "These are not a HAN tokenizer's files. To start from a plain encoder, call `HanTokenizer.from_encoder`."
+                "This is no HAN tokenizer. To start from a plain encoder, call `HanTokenizer.from_encoder`."
             )
         self.sentence_window = kwargs["sentence_window"]
         super().__init__(*args, **kwargs)

@@ -28,10 +28,10 @@ class TurnLocation(NamedTuple):
 
 
 class SpeakerNumbers(dict[Any, int]):
-    """Numbers a conversation's speakers as they appear. Turns with no speaker alternate between two."""
+    """Numbers a conversation's speakers as they appear, in any letter case. Turns with none alternate between two."""
 
     def of(self, turn: Turn) -> int:
-        key = ("unnamed", turn.position % 2) if turn.speaker is None else turn.speaker
+        key = ("unnamed", turn.position % 2) if turn.speaker is None else str(turn.speaker).strip().casefold()
         return self.setdefault(key, len(self))
 
 

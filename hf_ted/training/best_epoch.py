@@ -47,6 +47,11 @@ class BestEpoch(TrainerCallback):
         entries, best = self.evaluations(args, state)
         return self.patience is not None and len(entries) - 1 - best >= self.patience
 
+    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # Otherwise the Trainer ends by deleting the last checkpoint in favour of the best, and a run killed just
+        # then would train those epochs again.
+        state.best_model_checkpoint = state.best_global_step = None
+
     def on_evaluate(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if not np.isfinite(kwargs["metrics"]["eval_loss"]):
             raise InputError("Training diverged: the dev loss is not a number. Lower --learning-rate.")

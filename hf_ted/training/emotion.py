@@ -21,7 +21,9 @@ from .job import DEFAULT_ENCODER
 from .task import Task, encoder_learning_rate
 
 LARGE_CORPUS_TURNS = 40_000
-TOKENS_PER_PASS = 4096  # more than this in a batch is accumulated, which bounds memory
+# Tokens times the encoder's width and layers. A batch with more is accumulated, which bounds memory.
+ACTIVATIONS_PER_PASS = {"cpu": 10_000_000, "accelerator": 60_000_000}
+EPOCHS = 4
 MIN_STEPS, MAX_EPOCHS = 200, 20  # a small file needs more epochs to get anywhere
 
 
@@ -76,13 +78,15 @@ class EmotionTask(Task):
         tokens_per_row = np.mean([len(ids) for ids in examples[:: max(1, len(examples) // 2000)]["input_ids"]])
         turns_per_batch = 128 if turns > LARGE_CORPUS_TURNS else 32
         rows = max(1, round(turns_per_batch * len(examples) / turns / processes))
-        passes = min(rows, math.ceil(rows * tokens_per_row / TOKENS_PER_PASS))
+        encoder = self.model.config.text_config
+        activations = rows * tokens_per_row * encoder.hidden_size * encoder.num_hidden_layers
+        passes = min(rows, math.ceil(activations / ACTIVATIONS_PER_PASS["cpu" if self.on_cpu else "accelerator"]))
         epochs = math.ceil(MIN_STEPS * turns_per_batch / turns)
         return {
-            "learning_rate": encoder_learning_rate(self.model.config.text_config, bool(self.job.lora_rank)),
+            "learning_rate": encoder_learning_rate(encoder, bool(self.job.lora_rank)),
             "per_device_train_batch_size": round(rows / passes),
             "gradient_accumulation_steps": passes,
-            "num_train_epochs": min(max(4, epochs), MAX_EPOCHS),
+            "num_train_epochs": min(max(EPOCHS, epochs), MAX_EPOCHS),
             "metric_for_best_model": self.splits.headline,
         }
 

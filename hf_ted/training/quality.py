@@ -51,11 +51,17 @@ class QualityTask(Task):
         if config.system != "han" and not config.freeze_encoder:
             raise InputError(f"system={config.system!r} has no encoder to fine-tune. Leave that option out.")
         self.tunes_encoder = not config.freeze_encoder
-        for split in ("train", "validation"):
-            if unrated := config.criteria.keys() - training_constants(self.parts[split], config.criteria).keys():
-                if len(unrated) == len(config.criteria) or (split == "train" and not config.trained):
-                    raise InputError(f"No {split} conversation is rated for {min(unrated)!r}. Choose with --criteria.")
+        means = training_constants(self.parts["train"], config.criteria)
+        if not config.trained and (unrated := config.criteria.keys() - means.keys()):
+            raise InputError(f"No training conversation is rated for {min(unrated)!r}. Choose with --criteria.")
+        if not training_constants(self.parts["validation"], config.criteria):
+            raise InputError(f"No validation conversation is rated for {' or '.join(config.criteria)}. Rate some.")
         config.baselines = training_constants(self.parts["train"] + self.parts["validation"], config.criteria)
+        if not config.trained:
+            # Starting at the training mean spares the first epochs the finding of it.
+            shares = [share for name in config.criteria for share in means[name]["training_mean"]]
+            with torch.no_grad():
+                self.model.classifier.bias.copy_(torch.tensor(shares).clamp(min=0.01).log())
 
     def targets_for(self, stored: Any) -> Any:
         conversations = [each for part in self.parts.values() for each in part]

@@ -108,14 +108,15 @@ def _with_source(job: Job) -> Job:
     return job
 
 
+def significant_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if not name.startswith(COSMETIC_PREFIXES)}
+
+
 def _identity(job: Job, splits: Splits, processes: int) -> dict[str, Any]:
     """What makes two runs the same. Values are hashed, since some are local paths."""
     options = asdict(job)
     del options["output_dir"]
-    arguments = {
-        name: value for name, value in options.pop("arguments").items() if not name.startswith(COSMETIC_PREFIXES)
-    }
-    options |= {"training flags": arguments, "processes": processes}
+    options |= {"training flags": significant_arguments(options.pop("arguments")), "processes": processes}
     hashed = {name: json.dumps(value, sort_keys=name != "targets", default=str) for name, value in options.items()}
     return {
         "data": splits.digest(),

@@ -26,7 +26,7 @@ class SentenceCache:
                 column.append([numbers.setdefault(sentence, len(numbers)) for sentence in sentences])
             without_tokens = dataset.remove_columns(["input_ids", "sentence_lengths"])
             self.datasets[split] = without_tokens.add_column("sentence_numbers", column)
-        self.vectors = _encode(model, list(numbers))
+        self.vectors = encode_distinct(model, list(numbers))
 
     def vectors_of(self, split: str) -> Tensor:
         return self.vectors[[number for row in self.datasets[split]["sentence_numbers"][:] for number in row]]
@@ -39,7 +39,7 @@ class SentenceCache:
 
 
 @torch.no_grad()
-def _encode(model: Any, sentences: list[tuple[int, ...]]) -> Tensor:
+def encode_distinct(model: Any, sentences: list[tuple[int, ...]]) -> Tensor:
     model.eval()
     vectors = torch.empty(len(sentences), model.config.text_config.hidden_size)
     by_length = sorted(range(len(sentences)), key=lambda number: len(sentences[number]))

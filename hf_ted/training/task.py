@@ -42,6 +42,7 @@ class Task(ABC):
     def __init__(self, job: Job, splits: Splits) -> None:
         self.job, self.splits = job, splits
         self.parts: Parts = splits.for_training(type(self).usable)
+        self.on_cpu = bool(job.arguments.get("use_cpu")) or not torch.accelerator.is_available()
         self.build()
 
     def open_model(self) -> None:

@@ -33,12 +33,11 @@ def training_arguments(task: Task, examples: Dataset, processes: int) -> Trainin
     recipe = task.recipe(examples, processes)
     if "per_device_train_batch_size" in given:
         recipe["gradient_accumulation_steps"] = 1
-    on_cpu = given.get("use_cpu") or not torch.accelerator.is_available()
     options = {
         "output_dir": str(task.job.output_dir),
         "warmup_steps": 0.1,
         "weight_decay": 0.01,
-        "per_device_eval_batch_size": 16 if on_cpu else 64,
+        "per_device_eval_batch_size": 16 if task.on_cpu else 64,
         "eval_strategy": "steps" if "eval_steps" in given else "epoch",
         "save_strategy": "steps" if "save_steps" in given else "epoch",
         "save_total_limit": 1,
@@ -47,8 +46,8 @@ def training_arguments(task: Task, examples: Dataset, processes: int) -> Trainin
         "ddp_find_unused_parameters": False,
         "report_to": "none",
         # Without this, processes that torchrun starts on a CPU would each train alone.
-        "use_cpu": on_cpu,
-        "dataloader_pin_memory": not on_cpu,
+        "use_cpu": task.on_cpu,
+        "dataloader_pin_memory": not task.on_cpu,
         **recipe,
         **given,
         "load_best_model_at_end": False,  # BestEpoch always does

@@ -1,0 +1,40 @@
+"""The emotion of the latest user turn, from raw OpenAI messages.
+
+python examples/chatbot.py [CHECKPOINT]
+"""
+
+import sys
+
+import hf_ted
+
+MESSAGES = [
+    {"role": "system", "content": "You are a support agent for a kettle shop."},
+    {"role": "user", "content": [{"type": "text", "text": "Where is order 1182?"}]},
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"id": "1", "type": "function", "function": {"name": "track"}}],
+    },
+    {"role": "tool", "tool_call_id": "1", "content": '{"status": "lost"}'},
+    {"role": "assistant", "content": "It seems that the courier lost it."},
+    {"role": "user", "content": "Again? This is ridiculous, I am sick of your excuses!"},
+]
+
+
+def main(checkpoint: str | None = None) -> None:
+    emotion = hf_ted.load(checkpoint)
+
+    # With one object for each open chat, only the new message is encoded.
+    chat = emotion.live()
+    for message in MESSAGES:
+        result = chat.add(message)  # None for system and tool messages
+        if result and result["speaker"] == "user":
+            print(f"message {result['index']}: {result['label']} {result['score']:.2f}{' (unsure)' * result['unsure']}")
+
+    # A server that keeps no state hands over the history with each request.
+    latest = emotion.live(MESSAGES[:-1]).add(MESSAGES[-1])
+    print(f"latest: {latest['label']}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

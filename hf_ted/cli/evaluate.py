@@ -1,0 +1,56 @@
+"""`hf-ted evaluate`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from ..notices import announce
+from . import flags
+from .reading import add_reading_flags, reading_options
+
+
+def add_parser(commands: Any) -> None:
+    summary = "score a model or an NTCIR submission beside the constant baselines"
+    parser = commands.add_parser("evaluate", help=summary, description=summary)
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a corpus folder, an export, a datasets folder or a Hub id")
+    scored = parser.add_mutually_exclusive_group().add_argument
+    scored("--model", metavar="DIR", help="a checkpoint's folder or Hub id (default: the starter emotion model)")
+    scored("--submission", type=Path, metavar="FILE", help="an NTCIR submission")
+    add("--split", type=flags.split, help="train, validation, test or all (default: test, or all of unsplit data)")
+    about = "score the data's label OLD as the model's NEW, or with OLD= leave it out"
+    add("--label-map", nargs="+", type=flags.pair, default=[], metavar="OLD=NEW", help=about)
+    add("--json", action="store_true", help="print one JSON object")
+    flags.add_inference_flags(parser)
+    add_reading_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..data.splits import Splits
+    from ..metrics import scoring
+    from ..metrics.emotion_report import format_emotion_report
+    from ..metrics.quality_report import format_quality_report
+    from ..metrics.submission import read_submission
+    from ..training.run_folder import read_record
+
+    splits, show = Splits.read(args.data, **reading_options(args)), format_quality_report
+    if args.submission:
+        report = scoring.score_submission(read_submission(args.submission), splits, args.split)
+    else:
+        from ..loading import load
+
+        flags.quiet_libraries()
+        pipeline = load(args.model, device=args.device)
+        trained_on = args.model and read_record(Path(args.model)).get("identity", {}).get("data")
+        if not splits.is_split and args.split != "validation" and trained_on == splits.digest():
+            announce("The model was trained on this data, so these figures flatter it. Try --split validation.")
+        if pipeline.task == "conversation-emotion":
+            report = scoring.score_emotion(
+                pipeline, splits, args.split, dict(args.label_map), batch_size=args.batch_size
+            )
+            show = format_emotion_report
+        else:
+            report = scoring.score_quality(pipeline, splits, args.split, batch_size=args.batch_size)
+    print(json.dumps(report) if args.json else show(report))

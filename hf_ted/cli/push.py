@@ -1,0 +1,20 @@
+"""`hf-ted push`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+
+def add_parser(commands: Any) -> None:
+    summary = "upload a checkpoint to the Hub, with its code and its card"
+    parser = commands.add_parser("push", help=summary, description=summary, epilog="Log in with `hf auth login` first.")
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    parser.add_argument("repo_id", metavar="REPO_ID", help="OWNER/NAME")
+    parser.add_argument("--private", action="store_true", default=None, help="make a new repository private")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from ..training.hub import push
+
+    print(push(args.folder, args.repo_id, private=args.private))

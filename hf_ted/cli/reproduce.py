@@ -1,0 +1,68 @@
+"""`hf-ted reproduce`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..training.paper_tables import GAMMAS, SEEDS, TABLES
+from . import flags
+from .reading import add_reading_flags, reading_options
+
+
+def add_parser(commands: Any) -> None:
+    summary = "run one of the TED paper's tables on a corpus"
+    parser = commands.add_parser(
+        "reproduce", help=summary, description=summary, epilog=flags.TRAINER_NOTE, allow_abbrev=False
+    )
+    add = parser.add_argument
+    about = "1 to 6, or `encodings`, which compares no context, per_turn and shared"
+    add(
+        "table",
+        type=lambda text: text.lower().removeprefix("table"),
+        choices=["1", *TABLES],
+        metavar="TABLE",
+        help=about,
+    )
+    add("data", metavar="DATA", help="the folder of IEMOCAP, MELD, EmoryNLP or DailyDialog")
+    about = "the same command resumes here, and tables share their runs (default: %(default)s)"
+    add("--output-dir", "--output_dir", type=Path, default=Path("runs/reproduce"), metavar="DIR", help=about)
+    add("--encoder", metavar="NAME", help="default: the recipe's own, which for the paper is RoBERTa-large")
+    add("--recipe", choices=("paper", "default"), help="default: the paper's, except for `encodings`")
+    add("--seeds", nargs="+", type=int, default=SEEDS, metavar="N", help="default: the paper's five")
+    add("--rows", nargs="+", metavar="NAME", help="only these rows; patterns such as 'past/*' work")
+    add("--gammas", nargs="+", type=float, metavar="X", help=f"chosen among on dev (default for the paper: {GAMMAS})")
+    add("--jobs", type=flags.positive, default=1, metavar="N", help="runs at a time, for a GPU with room")
+    add("--dry-run", action="store_true", help="list the rows and the cost, and train nothing")
+    add("--json", action="store_true", help="print one JSON object")
+    add_reading_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    import json
+
+    from ..data.splits import Splits
+    from ..training import reproduce, reproduce_report
+
+    splits = Splits.read(args.data, **reading_options(args))
+    if args.table == "1":
+        table = reproduce_report.corpus_statistics(splits)
+        print(json.dumps(table) if args.json else reproduce_report.format_statistics(table))
+        return
+    flags.quiet_libraries()
+    plan = reproduce.Plan.make(
+        args.table,
+        splits,
+        args.output_dir,
+        encoder=args.encoder,
+        recipe=args.recipe,
+        seeds=args.seeds,
+        rows=args.rows,
+        gammas=args.gammas,
+        arguments=flags.trainer_arguments(args),
+    )
+    plan.announce_cost()
+    if not args.dry_run:
+        plan.run(args.jobs)
+    table = reproduce_report.summarise(plan)
+    print(json.dumps(table) if args.json else reproduce_report.format_summary(table))

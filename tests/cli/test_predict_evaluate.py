@@ -1,0 +1,108 @@
+import json
+
+import pytest
+
+import hf_ted
+from hf_ted.models.pipeline_emotion import ConversationEmotionPipeline
+from tests import tiny
+from tests.processes import ROOT
+
+
+def records_of(printed):
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def test_predictions_join_back_to_the_users_rows(cli, emotion_checkpoint):
+    sample = ROOT / "tests" / "samples" / "02_interleaved_attachment.csv"
+    records = records_of(cli("predict", sample, "--model", emotion_checkpoint, "--top-k", 2).out)
+    assert [(record["id"], len(record["turns"])) for record in records] == [("0042", 12), ("042", 7), ("42", 2)]
+    turn = records[2]["turns"][0]
+    assert (turn["text"], turn["meta"]["id"], len(turn["scores"])) == ("Are you open on Sunday?", "m2-0", 2)
+
+
+def test_the_index_is_the_place_in_the_users_own_list_of_messages(cli, emotion_checkpoint):
+    printed = cli("predict", ROOT / "tests" / "samples" / "12_openai.jsonl", "--model", emotion_checkpoint).out
+    assert [turn["index"] for turn in records_of(printed)[0]["turns"][:4]] == [1, 3, 4, 7]
+
+
+def test_an_interrupted_prediction_leaves_no_file_and_resumes(
+    cli, corpus_file, emotion_checkpoint, tmp_path, monkeypatch
+):
+    command = ("predict", corpus_file, "--model", emotion_checkpoint, "--output", tmp_path / "out.jsonl")
+    pools, preprocess = [], ConversationEmotionPipeline.preprocess
+
+    def interrupted_once(self, pool):
+        pools.append(len(pool))
+        if len(pools) == 2:
+            raise KeyboardInterrupt
+        return preprocess(self, pool)
+
+    monkeypatch.setattr(ConversationEmotionPipeline, "preprocess", interrupted_once)
+    cli(*command, status=130)
+    assert not (tmp_path / "out.jsonl").exists()
+    cli(*command)
+    assert sum(pools[2:]) == 40 - pools[0]
+    assert [record["id"] for record in records_of((tmp_path / "out.jsonl").read_text())] == [f"c{n}" for n in range(40)]
+
+
+def test_a_written_submission_scores_as_its_model_does(cli, corpus_file, quality_checkpoint, tmp_path):
+    file = tmp_path / "run0.json"
+    cli("predict", corpus_file, "--model", quality_checkpoint, "--split", "test", "--submission", file)
+    entries = json.loads(file.read_text())
+    assert list(entries[0]["quality"]["csat"]) == ["5", "4", "3", "2", "1"]
+    by_file, by_model = (
+        json.loads(cli("evaluate", corpus_file, *scored, "--json").out)["csat"]
+        for scored in (("--submission", file), ("--model", quality_checkpoint))
+    )
+    assert by_file == by_model
+    assert set(by_file["baselines"]) == {"uniform", "training_mean", "training_median", "popularity"}
+    assert by_file["nmd_interval"][0] <= by_file["nmd"] <= by_file["nmd_interval"][1]
+
+    for broken, named in ((entries[1:], "no prediction for 1"), (entries * 2, "twice"), ([{"id": 1}], "wrong shape")):
+        file.write_text(json.dumps(broken))
+        assert named in cli("evaluate", corpus_file, "--submission", file, status=2).err
+
+
+def test_quality_predictions_carry_attention_on_request(cli, corpus_file, quality_checkpoint):
+    record = records_of(cli("predict", corpus_file, "--model", quality_checkpoint, "--attention").out)[5]
+    assert list(record["quality"]) == ["csat"]
+    assert sum(turn["weight"] for turn in record["attention"]) == pytest.approx(1, abs=0.01)
+
+
+def test_evaluate_shows_classes_confusions_and_the_baseline(cli, corpus_file, emotion_checkpoint):
+    printed = cli("evaluate", corpus_file, "--model", emotion_checkpoint, "--split", "dev").out
+    turns = sum(len(each["turns"]) for each in tiny.corpus() if each["split"] == "validation")
+    assert all(part in printed for part in (f"{turns} turns", "Majority baseline", "Confusion matrix", "| joy"))
+
+
+def test_labels_are_matched_by_name_mapped_or_refused(cli, emotion_checkpoint, tmp_path):
+    turns = [{"text": "hi", "label": label} for label in ("Anger", "happiness", "no emotion", "bliss")] + [
+        {"text": "a"}
+    ]
+    command = (
+        "evaluate",
+        tiny.write_jsonl(tmp_path / "a.jsonl", [{"id": "x", "turns": turns}]),
+        "--model",
+        emotion_checkpoint,
+    )
+    assert "'x' has the unknown label 'bliss'" in cli(*command, status=2).err
+    for mapping, joys in (("bliss=joy", 2), ("bliss=", 1)):
+        classes = json.loads(cli(*command, "--label-map", mapping, "--json").out)["classes"]
+        assert [scores["support"] for scores in classes.values()] == [1, joys, 1]
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_wrong_model_is_named(cli, corpus_file, encoder, tmp_path, command):
+    tiny.ted(encoder).save_pretrained(tmp_path / "damaged")
+    (tmp_path / "damaged" / "model.safetensors").write_bytes(b"\x00" * 5)
+    mistakes = {encoder: "plain bert encoder", tmp_path: "no config.json", tmp_path / "x": "no folder"}
+    for model, named in {**mistakes, tmp_path / "damaged": "damaged"}.items():
+        assert named in cli(command, corpus_file, "--model", model, status=2).err
+
+
+def test_predict_never_replaces_its_input(cli, corpus_file, emotion_checkpoint):
+    assert (
+        "is the input"
+        in cli("predict", corpus_file, "--model", emotion_checkpoint, "--output", corpus_file, status=2).err
+    )
+    assert len(hf_ted.read_conversations(corpus_file)) == 40

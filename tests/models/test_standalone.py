@@ -1,0 +1,75 @@
+"""Checkpoints away from this package, and away from this release."""
+
+import ast
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from transformers import AutoModel, pipeline
+
+import hf_ted
+from hf_ted.training.conversion import BUNDLED_CODE
+from tests import tiny
+from tests.processes import ROOT, python
+
+RECORD = tiny.corpus()[5]
+STORED = sorted((ROOT / "tests" / "checkpoints").glob("format-*/*"))
+
+
+def assert_same(first, second):
+    if isinstance(first, dict):
+        assert first.keys() <= second.keys()
+        for key in first:
+            assert_same(first[key], second[key])
+    elif isinstance(first, list):
+        for pair in zip(first, second, strict=True):
+            assert_same(*pair)
+    else:
+        assert first == pytest.approx(second, abs=1e-4)
+
+
+def test_both_models_load_predict_train_and_save_without_the_package(emotion_checkpoint, quality_checkpoint, tmp_path):
+    checkpoints = [emotion_checkpoint, quality_checkpoint, next(emotion_checkpoint.glob("checkpoint-*")), *STORED]
+    script = Path(__file__).with_name("without_package.py")
+    results = json.loads(python(script, json.dumps(RECORD), *checkpoints, home=tmp_path).stdout)
+    for number, (checkpoint, result) in enumerate(zip(checkpoints, results, strict=True)):
+        assert_same(result["before"], hf_ted.load(checkpoint, device="cpu")(RECORD))
+        assert_same(result["after"], hf_ted.load(tmp_path / f"again-{number}", device="cpu")(RECORD))
+        assert result["after"] != result["before"]
+
+
+def test_the_bundled_code_imports_only_what_a_checkpoint_can_count_on():
+    allowed = {*sys.stdlib_module_names, "numpy", "torch", "transformers"}
+    for file in BUNDLED_CODE.glob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                assert node.level == 1 and (BUNDLED_CODE / f"{node.module}.py").exists(), file
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+                assert {name.partition(".")[0] for name in names} <= allowed, file
+
+
+def test_load_runs_none_of_the_checkpoints_code(encoder, tmp_path):
+    tiny.ted(encoder).save_pretrained(tmp_path)
+    for file in tmp_path.glob("*.py"):
+        file.write_text("raise RuntimeError('the code of the checkpoint ran')")
+    assert len(hf_ted.load(tmp_path)(["hi"])) == 1
+    assert isinstance(AutoModel.from_pretrained(tmp_path), hf_ted.TedForConversationEmotion)
+
+
+@pytest.mark.parametrize("name", ["ted", "han"])
+def test_checkpoints_of_every_released_format_predict_what_they_did(name, tmp_path, monkeypatch):
+    """Also with their own old pipeline and tokenizer around today's model, which is what `pipeline()` builds."""
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path))
+    monkeypatch.syspath_prepend(tmp_path)
+    checkpoints = [path for path in STORED if path.name == name]
+    assert len(checkpoints) == hf_ted.TedConfig().format_version
+    for checkpoint in checkpoints:
+        stored = json.loads((checkpoint / "expected.json").read_text(encoding="utf-8"))
+        installed = hf_ted.load(checkpoint, device="cpu")
+        for pipe in (installed, pipeline(installed.task, model=str(checkpoint), trust_remote_code=True, device="cpu")):
+            assert_same(stored["results"], pipe(stored["conversations"], **stored["options"]))
+            if name == "ted":
+                turns = stored["conversations"][0]
+                assert_same(stored["results"][0][-1], pipe.live(turns[:-1]).add(turns[-1], top_k=None))

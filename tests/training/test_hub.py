@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import hf_ted
+from tests import stand_in_hub, tiny
+from tests.processes import ROOT, python
+
+# One process runs several commands, since each start costs seconds. The client reads its address when imported.
+COMMANDS = """
+import json, runpy, sys
+from hf_ted.cli.main import main
+for status, command in json.loads(sys.argv[1]):
+    if command[0].endswith(".py"):
+        sys.argv = command
+        runpy.run_path(command[0], run_name="__main__")
+    else:
+        assert main(command) == status, command
+"""
+
+
+def test_the_real_client_pushes_and_another_process_loads_by_id(
+    emotion_checkpoint, quality_checkpoint, corpus_file, encoder, tmp_path
+):
+    train = ["train", "quality", "me/chats", "--encoder", encoder, "--max-steps", 2, "--output-dir", "run"]
+    commands = [
+        (0, ["push", emotion_checkpoint, "me/ted"]),
+        (0, ["push", next(quality_checkpoint.glob("checkpoint-*")), "me/han"]),
+        (2, ["push", emotion_checkpoint, "forbidden/ted"]),
+        (0, [ROOT / "conversion" / "corpus_to_dataset.py", corpus_file, "--push-to-hub", "me/chats"]),
+        (0, [*train, "--push-to-hub", "--hub-model-id", "me/trained"]),
+        (0, [ROOT / "examples" / "share_on_hub.py", emotion_checkpoint, "me/example"]),
+    ]
+    commands = json.dumps([(status, list(map(str, command))) for status, command in commands])
+    record = tiny.corpus()[5]
+    with stand_in_hub.serving() as hub:
+        printed = python("-c", COMMANDS, commands, home=tmp_path / "sender", **hub.environment)
+        script = ROOT / "tests" / "models" / "without_package.py"
+        loaded = python(script, json.dumps(record), "me/ted", "me/han", home=tmp_path / "user", **hub.environment)
+
+    assert "hf auth login" in printed.stderr
+    for repo in ("me/ted", "me/han", "me/trained"):
+        files = hub.repos[repo]
+        assert {Path(name).suffix for name in files} == {".json", ".md", ".py", ".safetensors"}
+        assert f'model="{repo}"'.encode() in files["README.md"]
+        assert not [name for name, content in files.items() if tmp_path.parent.name.encode() in content]
+    assert b"24 train, 8 validation, 8 test" in hub.repos["me/trained"]["README.md"]
+    expected = [turn["score"] for turn in hf_ted.load(emotion_checkpoint, device="cpu")(record)]
+    assert [turn["score"] for turn in json.loads(loaded.stdout)[0]["before"]] == pytest.approx(expected, abs=1e-5)
+
+
+def test_push_names_a_wrong_folder_or_id_before_any_upload(cli, emotion_checkpoint, encoder):
+    assert "plain bert encoder" in cli("push", encoder, "me/x", status=2).err
+    assert "OWNER/NAME" in cli("push", emotion_checkpoint, "a/b/c", status=2).err
