@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,11 @@ import pytest
 # Tiny models gain nothing from threads, and lose much when tests run side by side.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+
+def pytest_collection_finish():
+    # The Trainer collects garbage at every turn, which would walk all that importing torch left behind.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

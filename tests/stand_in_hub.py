@@ -7,7 +7,7 @@ import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlparse
+from urllib.parse import parse_qs, unquote, urlparse
 
 API = re.compile(r"/api/(?:models|datasets)/([^/]+/[^/]+)(?:/([\w-]+))?(?:/[^/]+)?(?:/(.+))?")
 FILE = re.compile(r"(?:/datasets)?/([^/]+/[^/]+)/resolve/[^/]+/(.+)")
@@ -29,6 +29,15 @@ class Handler(BaseHTTPRequestHandler):
     def commit_of(self, repo):
         return hashlib.sha1(b"".join(self.server.repos[repo].values())).hexdigest()
 
+    def entries(self, repo):
+        files = self.server.repos[repo]
+        folders = dict.fromkeys((name.rpartition("/")[0] for name in files if "/" in name), b"")
+        return [
+            {"type": kind, "path": name, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
+            for kind, contents in (("directory", folders), ("file", files))
+            for name, data in contents.items()
+        ]
+
     def do_POST(self):
         body, path = self.rfile.read(int(self.headers["Content-Length"])), unquote(urlparse(self.path).path)
         if path == "/api/validate-yaml":
@@ -40,19 +49,28 @@ class Handler(BaseHTTPRequestHandler):
                 return self.answer({"error": "not yours"}, 403)
             self.server.repos.setdefault(repo, {})
             return self.answer({"url": f"{self.server.url}/{'datasets/' * (asked.get('type') == 'dataset')}{repo}"})
+        if path.endswith("/info/lfs/objects/batch"):
+            objects = json.loads(body)["objects"]
+            uploads = [{**o, "actions": {"upload": {"href": f"{self.server.url}/{o['oid']}"}}} for o in objects]
+            return self.answer({"transfer": "basic", "objects": uploads})
         repo, action, _ = API.fullmatch(path).groups()
         if action == "preupload":
-            files = json.loads(body)["files"]
-            return self.answer(
-                {"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in files]}
-            )
+            names = [file["path"] for file in json.loads(body)["files"]]
+            modes = {name: "lfs" if name.endswith((".parquet", ".safetensors")) else "regular" for name in names}
+            return self.answer({"files": [{"path": n, "uploadMode": modes[n], "shouldIgnore": False} for n in names]})
         if action == "paths-info":
-            return self.answer([])
+            return self.answer([e for e in self.entries(repo) if e["path"] in parse_qs(body.decode())["paths"]])
         for line in map(json.loads, body.splitlines()):
             if line["key"] == "file":
                 self.server.repos[repo][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            elif line["key"] == "lfsFile":
+                self.server.repos[repo][line["value"]["path"]] = self.server.large_files[line["value"]["oid"]]
         commit = self.commit_of(repo)
         return self.answer({"commitUrl": f"{self.server.url}/{repo}/commit/{commit}", "commitOid": commit})
+
+    def do_PUT(self):
+        self.server.large_files[self.path[1:]] = self.rfile.read(int(self.headers["Content-Length"]))
+        self.answer({})
 
     def do_GET(self):
         path = unquote(urlparse(self.path).path)
@@ -65,15 +83,12 @@ class Handler(BaseHTTPRequestHandler):
                 return self.answer({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
             return self.answer(files[match[2]], X_Repo_Commit=commit, ETag=hashlib.sha1(files[match[2]]).hexdigest())
         if match[2] == "tree":
-            inside = {name: data for name, data in files.items() if name.startswith(f"{match[3]}/" if match[3] else "")}
-            entries = [
-                {"type": "file", "path": name, "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
-                for name, data in inside.items()
-            ]
-            if not match[3]:
-                folders = {name.partition("/")[0] for name in files if "/" in name}
-                entries += [{"type": "directory", "path": name, "size": 0, "oid": commit} for name in folders]
-            return self.answer(entries)
+            entries = [e for e in self.entries(match[1]) if not match[3] or e["path"].startswith(f"{match[3]}/")]
+            if "recursive=true" not in self.path.lower():
+                entries = [entry for entry in entries if entry["path"].rpartition("/")[0] == (match[3] or "")]
+            return (
+                self.answer(entries) if entries or not match[3] else self.answer({}, 404, X_Error_Code="EntryNotFound")
+            )
         return self.answer({"id": match[1], "sha": commit, "tags": [], "siblings": [{"rfilename": n} for n in files]})
 
     do_HEAD = do_GET
@@ -83,9 +98,10 @@ class Handler(BaseHTTPRequestHandler):
 def serving():
     """Yields the server. `repos` maps each id to its files, and `environment` points a process's client at it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.repos, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        server.repos, server.large_files, server.url = {}, {}, f"http://127.0.0.1:{server.server_port}"
         server.environment = {"HF_ENDPOINT": server.url, "HF_TOKEN": "stand-in", "HF_HUB_OFFLINE": "0"}
         server.environment |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
+        server.environment["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # `datasets` would report each load to another host
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from .flags import quiet_libraries
 from .reading import add_reading_flags, reading_options
 
 TRANSCRIPTS = 500
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
     from ..analysis.run import Settings, analyze
     from ..data.reading import read_conversations
 
+    quiet_libraries()
     settings = Settings(
         source=args.source,
         transcripts=args.transcripts,

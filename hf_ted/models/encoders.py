@@ -61,9 +61,9 @@ def load_encoder(name_or_path: str | os.PathLike[str], **hub_options: Any) -> Pr
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()  # the report would list the dropped head; real gaps are refused below
     try:
-        encoder, report = AutoModel.from_pretrained(
-            name_or_path, dtype=torch.float32, output_loading_info=True, trust_remote_code=False, **hub_options
-        )
+        # Safetensors only: the older files are pickles.
+        options = {"dtype": torch.float32, "use_safetensors": True, "trust_remote_code": False, **hub_options}
+        encoder, report = AutoModel.from_pretrained(name_or_path, output_loading_info=True, **options)
     finally:
         logging.set_verbosity(verbosity)
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):

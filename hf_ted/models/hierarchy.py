@@ -25,7 +25,7 @@ def run_recurrent(network: nn.RNNBase, items: Tensor, lengths: Tensor) -> Tensor
     order = pack_padded_sequence(numbers, lengths.cpu(), batch_first=True, enforce_sorted=False)
     # Under autocast cuDNN would run in float16, whatever was asked for, and a CPU may lack the kernel.
     with torch.autocast(items.device.type, enabled=False):
-        packed = PackedSequence(items[order.data].to(next(network.parameters()).dtype), order.batch_sizes)
+        packed = PackedSequence(items[order.data].to(network.all_weights[0][0].dtype), order.batch_sizes)
         return network(packed)[0].data[order.data.argsort()]
 
 

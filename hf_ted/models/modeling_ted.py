@@ -151,7 +151,8 @@ class TedForConversationEmotion(ConversationModel):
             Layout.of(self.config).require_same(Layout.from_numbers(layout[0].tolist()))
 
         if cache is not None:
-            bias = token_bias(self.config, turn_ids, attention_mask, compute_dtype(self), first_query=cache.length)
+            dtype = compute_dtype(self.classifier.weight)
+            bias = token_bias(self.config, turn_ids, attention_mask, dtype, first_query=cache.length)
             tokens = encode_new_tokens(self.encoder, input_ids, bias, cache)
         elif packing is not None:
             tokens = encode_packed(self.encoder, self.config, input_ids, turn_ids, packing)

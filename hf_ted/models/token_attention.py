@@ -12,9 +12,11 @@ from .encoders import first_position, length_groups, takes_masks
 PASS_COST_IN_TOKENS = 64
 
 
-def compute_dtype(module: PreTrainedModel) -> torch.dtype:
-    device = module.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else module.dtype
+def compute_dtype(weights: Tensor) -> torch.dtype:
+    """The type of the attention scores. A mask of any other would be converted again in every layer."""
+    device = weights.device.type
+    casting = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if casting else weights.dtype
 
 
 def block(visible: Tensor, dtype: torch.dtype) -> Tensor:
@@ -104,7 +106,7 @@ def encode_packed(
 def _encode(
     encoder: PreTrainedModel, config: Any, embeddings: Tensor, positions: Tensor, turn_ids: Tensor, owners: Tensor
 ) -> Tensor:
-    bias = token_bias(config, turn_ids, owners, compute_dtype(encoder))
+    bias = token_bias(config, turn_ids, owners, compute_dtype(embeddings))
     mask: Tensor | dict[str, Tensor] = bias
     if encoder.config.model_type == "modernbert":
         # Given one mask, ModernBERT's local layers would lose their window.

@@ -50,6 +50,8 @@ class QualityTask(Task):
             config.freeze_encoder = False
         if config.system != "han" and not config.freeze_encoder:
             raise InputError(f"system={config.system!r} has no encoder to fine-tune. Leave that option out.")
+        if config.system != "han" and any(name.endswith("_checkpointing") for name in job.arguments):
+            raise InputError(f"system={config.system!r} has no encoder for gradient checkpointing. Leave that out.")
         self.tunes_encoder = not config.freeze_encoder
         means = training_constants(self.parts["train"], config.criteria)
         if not config.trained and (unrated := config.criteria.keys() - means.keys()):

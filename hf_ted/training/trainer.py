@@ -7,6 +7,7 @@ from datasets import Dataset
 from transformers import Trainer, TrainingArguments
 
 from ..models.errors import InputError
+from ..notices import announce
 from .best_epoch import BestEpoch
 from .lora import Lora, LoraTrainer
 from .task import Task
@@ -60,6 +61,10 @@ def training_arguments(task: Task, examples: Dataset, processes: int) -> Trainin
         args = TrainingArguments(**options)
     except (TypeError, ValueError) as error:
         raise InputError(f"The training flags do not work together: {error}") from error
+    if args.n_gpu > 1:
+        # The Trainer would multiply the recipe's batch by the number of GPUs.
+        announce(f"Training on the first of {args.n_gpu} GPUs. Start the command with torchrun to use them all.")
+        args._n_gpu = 1
     if args.lr_scheduler_type == "reduce_lr_on_plateau":
         args.lr_scheduler_kwargs = {
             **(args.lr_scheduler_kwargs or {}),

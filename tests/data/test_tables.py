@@ -221,3 +221,9 @@ def test_one_damaged_byte_does_not_turn_utf8_into_a_code_page(tmp_path):
 def test_the_charset_is_found_even_if_the_file_is_long_plain_ascii(charset, text, tmp_path):
     content = HEADER + f"1,agent,{'plain ' * 20_000}\n" + f'1,customer,"{text}"\n'
     assert texts(read(tmp_path, content.encode(charset)))[0][-1] == text
+
+
+def test_a_column_named_as_a_role_does_not_hide_the_header(tmp_path):
+    file = tmp_path / "chats.csv"
+    file.write_text("conversation_id,speaker,text,agent\n1,customer,Hi,Bot\n1,bot,Hello,Bot\n2,customer,Hey,Maya\n")
+    assert [(each["id"], len(each["turns"])) for each in read_conversations(file)] == [("1", 2), ("2", 1)]

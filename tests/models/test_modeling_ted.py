@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 from itertools import product
 
 import pytest
@@ -8,6 +9,8 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoModelForSequenceClassification
 
 from hf_ted import InputError, TedConfig, TedForConversationEmotion, TedTokenizer
+from hf_ted.models.pipeline_emotion import MODEL_FIELDS
+from hf_ted.models.token_attention import pack
 from tests import tiny
 from tests.tiny import FAMILIES, LABELS, assert_close, conversation, scores, ted
 
@@ -169,6 +172,34 @@ def test_with_past_context_later_turns_change_nothing_and_earlier_ones_do(encode
     for turn in (1, opens_a_window):
         changed = [*turns[: turn - 1], {**turns[turn - 1], "text": "bye " * len(turns[turn - 1]["text"].split())}]
         assert (scores(pipe, changed + turns[turn:])[turn] - whole[turn]).abs().max() > 1e-4
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("encoding", ["shared", "per_turn"])
+def test_a_packed_batch_reads_no_value_back_from_its_device(encoders, family, encoding):
+    """Tensors on the meta device have no values, so whatever would make a GPU wait for the host fails there."""
+    pipe = ted(encoders(family), encoding=encoding)
+    rows = pipe.tokenizer.encode_conversations([conversation(9), TURNS, ["hi"]], return_tensors="pt")
+    batch = {name: rows[name] for name in MODEL_FIELDS}
+    batch["packing"] = pack(rows.attention_mask.sum(1).tolist(), rows.input_ids.shape[1])
+    assert len(batch["packing"]) < len(rows.input_ids)
+    logits = pipe.model.to("meta")(**{name: values.to("meta") for name, values in batch.items()}).logits
+    assert logits.shape[:2] == rows.turn_index.shape
+
+
+def test_packed_rows_in_bf16_agree_within_rounding(encoder):
+    pipe, turns = ted(encoder, window=48, initializer_range=0.1), conversation(30)
+    expected, pipe.packs_rows = scores(pipe, turns), True
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(scores(pipe, turns), expected, 0.02)
+
+
+def test_an_encoder_stored_as_a_pickle_is_not_opened(encoder, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "old")
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(OSError, match="safetensors"):
+        ted(folder)
 
 
 def test_with_both_contexts_a_later_turn_matters(encoder):

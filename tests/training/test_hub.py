@@ -10,7 +10,9 @@ from tests.processes import ROOT, python
 # One process runs several commands, since each start costs seconds. The client reads its address when imported.
 COMMANDS = """
 import json, runpy, sys
+import datasets
 from hf_ted.cli.main import main
+datasets.config.USE_PARQUET_EXPORT = False  # it would ask a viewer service beside the stand-in
 for status, command in json.loads(sys.argv[1]):
     if command[0].endswith(".py"):
         sys.argv = command

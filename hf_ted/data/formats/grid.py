@@ -13,6 +13,7 @@ from ..sampling import peek
 from ..source import Record
 
 HEADER_SEARCH_ROWS = 50
+CERTAIN_HEADER_SCORE = 4
 SIGNS_OF_A_HEADER = ("conversation", "speaker", "role", "person", "turn", "time", "label", "rating", "id")
 
 
@@ -90,6 +91,9 @@ def _header(head: list[Cells], options: Options, journal: Journal) -> Cells | No
     # Below the first full row, a message that happens to be "text" or "comment" must not pass for the header.
     scores = [header_score(row.cells, options) for row in head]
     best = head[scores.index(max(scores))]
+    # A column called `agent` may hold `Bot`, so several column names outweigh one word that is also a role.
+    if max(scores) >= CERTAIN_HEADER_SCORE:
+        return best
     if max(scores) >= (2 if best.row <= first.row else 3) and not _is_data(best, head):
         return best
     return None if _is_data(first, head) else first
