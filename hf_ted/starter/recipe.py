@@ -16,7 +16,7 @@ from ..training.run import train
 from .adapter import write_adapter
 
 RANK = 32
-MELD_REPEATS = 4  # GoEmotions is four times the size, so one epoch holds as much of each
+MELD_REPEATS = 2  # GoEmotions is four times the size
 MOST_COMMENTS_IN_A_ROW = 10
 
 
@@ -38,7 +38,7 @@ def _string_together(comments: list[Conversation]) -> Iterator[Conversation]:
 
 def starter_job(output_dir: Path, encoder: str, seed: int) -> Job:
     settings = {"encoding": "shared", "context": "past"}
-    arguments = {"seed": seed, "num_train_epochs": 1, "per_device_train_batch_size": 7, "save_steps": 200}
+    arguments = {"seed": seed}
     return Job("emotion", output_dir, encoder, settings=settings, arguments=arguments, lora_rank=RANK)
 
 

@@ -58,18 +58,16 @@ def test_load_runs_none_of_the_checkpoints_code(encoder, tmp_path):
     assert isinstance(AutoModel.from_pretrained(tmp_path), hf_ted.TedForConversationEmotion)
 
 
-@pytest.mark.parametrize("name", ["ted", "han"])
-def test_checkpoints_of_every_released_format_predict_what_they_did(name, tmp_path, monkeypatch):
+def test_checkpoints_of_every_released_format_predict_what_they_did(tmp_path, monkeypatch):
     """Also with their own old pipeline and tokenizer around today's model, which is what `pipeline()` builds."""
     monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path))
     monkeypatch.syspath_prepend(tmp_path)
-    checkpoints = [path for path in STORED if path.name == name]
-    assert len(checkpoints) == hf_ted.TedConfig().format_version
-    for checkpoint in checkpoints:
+    assert len(STORED) == 2 * hf_ted.TedConfig().format_version
+    for checkpoint in STORED:
         stored = json.loads((checkpoint / "expected.json").read_text(encoding="utf-8"))
         installed = hf_ted.load(checkpoint, device="cpu")
         for pipe in (installed, pipeline(installed.task, model=str(checkpoint), trust_remote_code=True, device="cpu")):
             assert_same(stored["results"], pipe(stored["conversations"], **stored["options"]))
-            if name == "ted":
+            if checkpoint.name == "ted":
                 turns = stored["conversations"][0]
                 assert_same(stored["results"][0][-1], pipe.live(turns[:-1]).add(turns[-1], top_k=None))
