@@ -20,6 +20,7 @@ def load(
     *,
     task: str | None = None,
     device: str | int | torch.device | None = None,
+    bf16: bool = True,
     **hub_options: Any,
 ) -> Any:
     """The pipeline for a checkpoint, or for the starter emotion model. None of the checkpoint's own code is run.
@@ -27,6 +28,7 @@ def load(
     Args:
         task: "conversation-emotion" or "dialogue-quality", to refuse a checkpoint of the other kind.
         device: By default the first GPU, or else the CPU.
+        bf16: Whether a GPU that can computes in bfloat16.
         hub_options: Passed to `from_pretrained`, such as `revision`, `token` or `cache_dir`.
     """
     if path_or_repo is None:
@@ -37,7 +39,7 @@ def load(
     else:
         kind = find_kind(path_or_repo, task, hub_options)
         model, tokenizer = open_checkpoint(kind, path_or_repo, hub_options)
-    return kind.pipeline(model=model, tokenizer=tokenizer, task=kind.task, device=_usable(device))
+    return kind.pipeline(model=model, tokenizer=tokenizer, task=kind.task, device=_usable(device), bf16=bf16)
 
 
 def stored_model_type(path_or_repo: str | os.PathLike[str], hub_options: Mapping[str, Any] | None = None) -> str:
@@ -83,7 +85,12 @@ def open_checkpoint(
         raise InputError(
             f"The weights of {path_or_repo} are damaged ({error}). Copy or download them again."
         ) from error
-    return model, kind.tokenizer.from_pretrained(path_or_repo, **hub_options)
+    try:
+        return model, kind.tokenizer.from_pretrained(path_or_repo, **hub_options)
+    except ValueError as error:
+        raise InputError(
+            f"The tokenizer of {path_or_repo} is missing or damaged. Save or copy it beside the model. ({error})"
+        ) from error
 
 
 def fingerprint(pipeline: Any) -> str:

@@ -56,6 +56,8 @@ def test_a_converted_encoder_trains_on_a_converted_corpus(cli, script, corpus_fi
         "--max-steps",
         2,
     )
+    config = hf_ted.load(tmp_path / "run").model.config
+    assert config.sigma < 3 if task == "emotion" else config.loss == "ordinal"  # the default recipe's
     assert "24 train, 8 validation, 8 test" in (tmp_path / "run" / "README.md").read_text(encoding="utf-8")
 
 

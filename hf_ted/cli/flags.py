@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
+SWITCH_WORDS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 TRAINER_NOTE = "Every flag of transformers' TrainingArguments works too: --learning-rate, --max-steps, --bf16, --seed."
 
 
@@ -61,8 +62,10 @@ def pair(text: str) -> tuple[str, str]:
 def setting(text: str) -> tuple[str, Any]:
     """`gamma=3`, `feed_forward=true` or `priority=normal`."""
     name, value = pair(text)
+    if value.lower() in SWITCH_WORDS:
+        return name.replace("-", "_"), SWITCH_WORDS[value.lower()]
     try:
-        return name.replace("-", "_"), json.loads(value.lower() if value in ("True", "False") else value)
+        return name.replace("-", "_"), json.loads(value)
     except ValueError:
         return name.replace("-", "_"), value
 

@@ -20,7 +20,9 @@ def add_parser(commands: Any) -> None:
     target("--output", type=Path, metavar="FILE", help="write here, and resume if interrupted")
     target("--submission", type=Path, metavar="FILE", help="write an NTCIR submission here")
     add("--split", type=flags.split, help="only the conversations of train, validation or test")
-    add("--top-k", type=flags.positive, metavar="K", help="emotion: add the scores of the K likeliest labels")
+    add(
+        "--top-k", type=flags.positive, metavar="K", help="emotion: add the scores of the K likeliest labels, from 2 up"
+    )
     add("--attention", action="store_true", help="quality: add the weight of each turn and sentence")
     flags.add_inference_flags(parser)
     add_reading_flags(parser)

@@ -9,7 +9,7 @@ from ..training.job import DEFAULT_ENCODER, PRESETS, Job
 from . import flags
 from .reading import add_reading_flags, reading_options
 
-HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_token", "hub_private_repo")
+HUB_ARGUMENTS = ("push_to_hub", "hub_model_id", "hub_token", "hub_private_repo", "hub_revision")
 
 
 def add_parser(commands: Any) -> None:
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
 
     flags.quiet_libraries()
     arguments = flags.trainer_arguments(args)
-    pushes, repo_id, token, private = (arguments.pop(name, None) for name in HUB_ARGUMENTS)
+    pushes, repo_id, token, private, revision = (arguments.pop(name, None) for name in HUB_ARGUMENTS)
     repo_id = repo_id or args.output_dir.resolve().name
     if pushes:
         check_repo_id(repo_id)
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Saved epoch {record['recipe']['kept_epoch']:g}, the best on dev, in {args.output_dir}. On {split}:\n")
         print(format_report("ted" if args.task == "emotion" else "han", record["scores"][split]))
         if pushes:
-            print(f"\nPushed to {push(args.output_dir, repo_id, private=private, token=token)}")
+            print(f"\nPushed to {push(args.output_dir, repo_id, private=private, token=token, revision=revision)}")
 
 
 def _job(args: argparse.Namespace, arguments: dict[str, Any]) -> Job:

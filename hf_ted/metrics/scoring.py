@@ -47,7 +47,7 @@ def score_quality(pipeline: Any, splits: Splits, split: str | None, **options: A
         {name: scored["distribution"] for name, scored in result.items()}
         for _, result in _predict(pipeline, conversations, **options)
     ]
-    constants = {**_constants_from_data(splits, conversations, config.criteria), **(config.baselines or {})}
+    constants = {**(config.baselines or {}), **_constants_from_data(splits, conversations, config.criteria)}
     return _quality_report(conversations, predictions, config.criteria, constants)
 
 

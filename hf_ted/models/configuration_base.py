@@ -103,6 +103,9 @@ class ConversationConfig(PreTrainedConfig):
     def check(self) -> None:
         """Refuse impossible settings by name."""
         require_number("temperature", self.temperature, 1e-3)
+        for field in fields(self):
+            if field.type is bool and field.name in self.setting_names():
+                require_choice(field.name, getattr(self, field.name), (True, False))
 
     def reset_calibration(self) -> None:
         self.temperature = 1.0

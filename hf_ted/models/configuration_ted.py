@@ -106,7 +106,8 @@ class TedConfig(ConversationConfig):
         self.label2id = {label: number for number, label in self.id2label.items()}
         if len(self.label2id) != len(self.id2label) or list(self.id2label) != list(range(len(self.id2label))):
             raise InputError(f"Labels must differ and be numbered from 0, but they are {self.id2label}.")
-        if self.class_weights is not None and len(self.class_weights) != len(self.id2label):
+        weights = self.class_weights
+        if weights is not None and (not isinstance(weights, list | tuple) or len(weights) != len(self.id2label)):
             raise InputError(f"class_weights needs one number for each of the {len(self.id2label)} labels.")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .cached_encoder import CACHEABLE_FAMILIES, EncoderCache
-from .conversation import TURN_FORMS, Turn, read_turn
+from .conversation import TURN_FORMS, Turn, items_of, read_turn
 from .errors import InputError
 from .layout import Layout
 from .tokenization_ted import RowWriter, SpeakerNumbers
@@ -37,7 +37,7 @@ class LiveConversation:
         self._tokens: list[list[int]] = []
         self._speakers: list[int] = []
         self._speaker_numbers = SpeakerNumbers()
-        for turn in turns:
+        for turn in items_of(turns):
             self._append(turn)
 
     def add(self, turn: Any, *, top_k: int | None = 1) -> dict[str, Any] | None:

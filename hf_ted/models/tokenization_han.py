@@ -111,6 +111,8 @@ class HanTokenizer(ConversationTokenizer):
 
 
 def _targets(conversation: Any, criteria: Criteria) -> list[list[float]]:
+    if not isinstance(conversation, Mapping):
+        raise InputError("With `criteria`, give whole records with their `ratings`. A list of turns has none to learn.")
     widest = max(map(len, criteria.values()))
     histograms = [histogram(conversation, name, scale) for name, scale in criteria.items()]
     return [shares + [0.0] * (widest - len(shares)) if shares else [float(IGNORED)] * widest for shares in histograms]

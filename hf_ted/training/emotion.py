@@ -35,13 +35,14 @@ class EmotionTask(Task):
 
     def build(self) -> None:
         job = self.job
+        sigma = max(1.0, round(float(np.std([len(each["turns"]) for each in self.parts["train"]])), 2))
         if job.model:
-            self.open_model()
+            needs_per_turn = job.settings.get("context") in ("future", "none")
+            self.open_model({"sigma": sigma}, {"encoding": "per_turn"} if needs_per_turn else {})
             for name, value in Layout.of(self.model.config)._asdict().items():
                 setattr(self.tokenizer, name, value)
         else:
             encoder = job.encoder or DEFAULT_ENCODER
-            sigma = max(1.0, round(float(np.std([len(each["turns"]) for each in self.parts["train"]])), 2))
             labels = list(self.targets_for(None).values())
             self.model = self.kind.model.from_encoder(encoder, labels, **{"sigma": sigma, **job.settings})
             self.tokenizer = self.kind.tokenizer.from_encoder(encoder, config=self.model.config)
@@ -100,7 +101,7 @@ class EmotionTask(Task):
         threshold = fit_unsure_threshold(_softmax(logits / temperature), references)
         return {"temperature": temperature, "unsure_below": threshold}
 
-    def report(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    def report(self, split: str, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         logits, references = _answers(logits, labels)
         probabilities = _softmax(logits / self.model.config.temperature)
         return emotion_report(probabilities, references, self.labels, self.splits.headline)

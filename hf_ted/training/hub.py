@@ -25,7 +25,9 @@ def check_repo_id(repo_id: str) -> None:
         raise InputError(f"{repo_id!r} is no repository id. Give OWNER/NAME. {error}") from error
 
 
-def push(folder: Path, repo_id: str, *, private: bool | None = None, token: str | None = None) -> str:
+def push(
+    folder: Path, repo_id: str, *, private: bool | None = None, token: str | None = None, revision: str | None = None
+) -> str:
     """Upload the weights, tokenizer, code and card in one commit, and return the repository's address."""
     check_repo_id(repo_id)
     if not folder.is_dir():
@@ -50,7 +52,9 @@ def push(folder: Path, repo_id: str, *, private: bool | None = None, token: str 
             "README.md": card.replace(REPO_PLACEHOLDER, repository.repo_id).encode(),
         }
         additions = [CommitOperationAdd(name, content) for name, content in contents.items()]
-        api.create_commit(repository.repo_id, additions, commit_message="Upload with hf-ted")
+        if revision:
+            api.create_branch(repository.repo_id, branch=revision, exist_ok=True)
+        api.create_commit(repository.repo_id, additions, revision=revision, commit_message="Upload with hf-ted")
     except HfHubHTTPError as error:
         raise InputError(
             f"The Hub refused {repo_id}: {error}\nLog in with `hf auth login`, and check the id."

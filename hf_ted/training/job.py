@@ -42,11 +42,19 @@ class Job:
         if self.preset not in presets:
             raise InputError(f"There is no {self.task} preset {self.preset!r}. Choose one of: {', '.join(presets)}.")
         preset = presets[self.preset]
+        arguments, head_rate = dict(preset.arguments), self.head_learning_rate
+        if self.arguments.get("lr_scheduler_type", arguments["lr_scheduler_type"]) != arguments["lr_scheduler_type"]:
+            arguments.pop("lr_scheduler_kwargs", None)
+        if self.task == "quality" and (self.lora_rank or not self.settings.get("freeze_encoder", True)):
+            # The preset's rate is for a head. It would wreck an encoder, which gets the default recipe's.
+            head_rate = head_rate or self.arguments.get("learning_rate", arguments["learning_rate"])
+            del arguments["learning_rate"]
         return replace(
             self,
+            head_learning_rate=head_rate,
             encoder=self.encoder or (None if self.model else preset.encoder),
             settings=preset.settings | self.settings,
-            arguments=preset.arguments | self.arguments,
+            arguments=arguments | self.arguments,
             patience=self.patience or preset.patience,
         )
 

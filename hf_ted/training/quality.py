@@ -38,7 +38,7 @@ class QualityTask(Task):
     def build(self) -> None:
         job = self.job
         if job.model:
-            self.open_model()
+            self.open_model({"loss": "ordinal"}, {"freeze_encoder": True})
         else:
             encoder = job.encoder or DEFAULT_ENCODER
             settings = {"loss": "ordinal", **job.settings}
@@ -120,10 +120,12 @@ class QualityTask(Task):
         )
         return {"temperature": temperature, "min_probability": cut_off}
 
-    def report(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    def report(self, split: str, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         config = self.model.config
+        # The stored baselines have seen dev.
+        constants = config.baselines if split == "test" else training_constants(self.parts["train"], config.criteria)
         return {
-            name: criterion_report(predictions, references, config.baselines.get(name, {}))
+            name: criterion_report(predictions, references, constants.get(name, {}))
             for name, predictions, references in self._by_criterion(
                 logits, labels, config.temperature, config.min_probability
             )

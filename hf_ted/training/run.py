@@ -25,7 +25,7 @@ from .job import Job
 from .model_card import model_card
 from .quality import QualityTask
 from .task import Task
-from .trainer import build_trainer, head_learning_rate, training_arguments
+from .trainer import build_trainer, check_flags, head_learning_rate, training_arguments
 
 TASKS = {"emotion": EmotionTask, "quality": QualityTask}
 # Flags that change no weight, so that a run resumes with or without them.
@@ -36,6 +36,7 @@ RECIPE_ARGUMENTS = ("learning_rate", "lr_scheduler_type", "warmup_steps", "weigh
 def train(job: Job, splits: Splits, *, overwrite: bool = False) -> dict[str, Any] | None:
     """Leave the best model in the job's folder, and return the run's record. Processes but the first return None."""
     job = _with_source(job.with_preset())
+    check_flags(job)
     folder, processes = job.output_dir, int(os.environ.get("WORLD_SIZE", 1))
     identity = _identity(job, splits, processes)
     if not overwrite:
@@ -76,7 +77,7 @@ def train(job: Job, splits: Splits, *, overwrite: bool = False) -> dict[str, Any
         "identity": identity,
         "data": _describe_data(task),
         "recipe": _describe_recipe(task, trainer, kept),
-        "scores": {split: task.report(*output) for split, output in outputs.items()},
+        "scores": {split: task.report(split, *output) for split, output in outputs.items()},
     }
 
     def write(staging: Path) -> None:
@@ -116,12 +117,20 @@ def _identity(job: Job, splits: Splits, processes: int) -> dict[str, Any]:
     """What makes two runs the same. Values are hashed, since some are local paths."""
     options = asdict(job)
     del options["output_dir"]
+    for name in ("encoder", "model"):
+        if options[name] and Path(options[name]).is_dir():
+            options[name] = [_file_digest(path) for path in sorted(Path(options[name]).glob("*.safetensors"))]
     options |= {"training flags": significant_arguments(options.pop("arguments")), "processes": processes}
     hashed = {name: json.dumps(value, sort_keys=name != "targets", default=str) for name, value in options.items()}
     return {
         "data": splits.digest(),
         **{name: hashlib.sha256(text.encode()).hexdigest()[:12] for name, text in hashed.items()},
     }
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _fit(trainer: Trainer, best: BestEpoch) -> dict[str, float]:
@@ -136,7 +145,13 @@ def _fit(trainer: Trainer, best: BestEpoch) -> dict[str, float]:
         trainer._load_from_checkpoint(str(last))
         trainer.state = state
     else:
-        trainer.train(resume_from_checkpoint=last and str(last))
+        try:
+            trainer.train(resume_from_checkpoint=last and str(last))
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                "The GPU ran out of memory. Add --bf16 or --gradient-checkpointing, or lower "
+                "--per-device-train-batch-size and raise --gradient-accumulation-steps."
+            ) from error
     entries, _ = best.evaluations(args, trainer.state)
     if not entries or entries[-1]["step"] < trainer.state.global_step:
         trainer.evaluate()

@@ -15,7 +15,7 @@ RECORD = "run.json"
 BEST_WEIGHTS = "best-so-far.weights"
 PREDICTIONS = "predictions.jsonl"
 # Files that the end of a run would replace.
-RESULT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "README.md")
+RESULT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "README.md", PREDICTIONS)
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def refuse_other_run(folder: Path, identity: dict[str, Any]) -> None:
     stored = read_record(folder).get("identity")
     if stored != identity and (checkpoints(folder) or any((folder / name).exists() for name in RESULT_FILES)):
         differing = [name for name in identity if stored and stored.get(name) != identity[name]]
-        what = f"another run (it differs in: {', '.join(differing)})" if stored else "a model or a README already"
+        what = f"another run (it differs in: {', '.join(differing)})" if stored else "files that this run would replace"
         raise InputError(f"{folder} holds {what}. Choose another --output-dir, or add --overwrite to replace it.")
 
 

@@ -45,8 +45,8 @@ class Task(ABC):
         self.on_cpu = bool(job.arguments.get("use_cpu")) or not torch.accelerator.is_available()
         self.build()
 
-    def open_model(self) -> None:
-        """Open the job's checkpoint as it is, but for the job's settings."""
+    def open_model(self, untrained_defaults: dict[str, Any], defaults: dict[str, Any]) -> None:
+        """Open the job's checkpoint with the job's settings. One never trained gets the recipe's too."""
         assert self.job.model is not None
         config = self.kind.model.config_class.from_pretrained(self.job.model)
         for name, value in self.job.settings.items():
@@ -57,7 +57,12 @@ class Task(ABC):
                     f"The checkpoint was built with {name}={getattr(config, name)!r}, which cannot change. "
                     "Leave that setting out, or start from an encoder."
                 )
-        settings = {**self.job.settings, config.targets_name: self.targets_for(config)}
+        stock = type(config)
+        unset = {
+            name: value for name, value in untrained_defaults.items() if getattr(config, name) == getattr(stock, name)
+        }
+        settings = {**({} if config.trained else unset), **defaults, **self.job.settings}
+        settings[config.targets_name] = self.targets_for(config)
         self.model, self.tokenizer = open_checkpoint(self.kind, self.job.model, dtype=torch.float32, **settings)
         if config.trained and not self.model.config.trained:
             announce("The data's labels or criteria are not the checkpoint's, so it gets a new classifier.")
@@ -91,7 +96,7 @@ class Task(ABC):
         """The config's settings for the pipeline, fitted on dev."""
 
     @abstractmethod
-    def report(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    def report(self, split: str, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
         """What `evaluate` would say."""
 
     @abstractmethod

@@ -4,11 +4,13 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from transformers import Trainer, TrainingArguments
+from transformers import Trainer, TrainingArguments, get_scheduler
 
+from ..models.configuration_base import require_number
 from ..models.errors import InputError
 from ..notices import announce
 from .best_epoch import BestEpoch
+from .job import Job
 from .lora import Lora, LoraTrainer
 from .task import Task
 
@@ -21,16 +23,30 @@ UNSUPPORTED = {
     "label_smoothing_factor": "it would bypass the model's own loss",
     "batch_eval_metrics": "the metrics need all of dev at once",
     "resume_from_checkpoint": "the same command resumes by itself, and --model starts from a checkpoint",
+    "push_to_hub": "only `train` and `push` upload, since the Trainer would include a pickle",
+    "prediction_loss_only": "the metrics need the predictions",
     "dataloader_drop_last": "it would leave turns out of the evaluation",
 }
+
+
+LOWEST = {"per_device_train_batch_size": 1, "per_device_eval_batch_size": 1, "gradient_accumulation_steps": 1}
+LOWEST |= {"learning_rate": 0, "weight_decay": 0, "seed": 0}
+
+
+def check_flags(job: Job) -> None:
+    given = job.arguments
+    for name, reason in UNSUPPORTED.items():
+        if given.get(name):
+            raise InputError(f"Leave out --{name.replace('_', '-')}: {reason}.")
+    for name in LOWEST.keys() & given.keys():
+        require_number(name, given[name], LOWEST[name])
+    if job.task == "quality" and given.get("train_sampling_strategy") == "group_by_length":
+        raise InputError("Leave out --train-sampling-strategy: HAN computes nothing on padding anyway.")
 
 
 def training_arguments(task: Task, examples: Dataset, processes: int) -> TrainingArguments:
     """The user's arguments over the task's recipe over what every run shares."""
     given = task.job.arguments
-    for name, reason in UNSUPPORTED.items():
-        if given.get(name):
-            raise InputError(f"Leave out --{name.replace('_', '-')}: {reason}.")
     recipe = task.recipe(examples, processes)
     if "per_device_train_batch_size" in given:
         recipe["gradient_accumulation_steps"] = 1
@@ -85,19 +101,24 @@ def build_trainer(task: Task, args: TrainingArguments, datasets: dict[str, Datas
     if task.job.lora_rank:
         new_tokens = [tokenizer.turn_token_id, *tokenizer.speaker_token_ids] if task.job.task == "emotion" else []
         lora = Lora(model, task.job.lora_rank, new_tokens)
-    optimizer, options = Trainer.get_optimizer_cls_and_kwargs(args, model)
     groups = _parameter_groups(model, args, head_learning_rate(task, args))
-    trainer = (LoraTrainer if lora else Trainer)(
-        model=model,
-        args=args,
-        train_dataset=datasets["train"],
-        eval_dataset=datasets["validation"],
-        data_collator=task.collator,
-        processing_class=tokenizer,
-        compute_metrics=lambda output: task.metrics(output.predictions, output.label_ids),
-        optimizer_cls_and_kwargs=(optimizer, {**options, "params": groups}),
-        callbacks=[best],
-    )
+    try:
+        optimizer, options = Trainer.get_optimizer_cls_and_kwargs(args, model)
+        # The Trainer would build its schedule only once it runs.
+        get_scheduler(args.lr_scheduler_type, torch.optim.SGD([torch.zeros(1)]), 1, 10, args.lr_scheduler_kwargs or {})
+        trainer = (LoraTrainer if lora else Trainer)(
+            model=model,
+            args=args,
+            train_dataset=datasets["train"],
+            eval_dataset=datasets["validation"],
+            data_collator=task.collator,
+            processing_class=tokenizer,
+            compute_metrics=lambda output: task.metrics(output.predictions, output.label_ids),
+            optimizer_cls_and_kwargs=(optimizer, {**options, "params": groups}),
+            callbacks=[best],
+        )
+    except (ImportError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"The Trainer cannot start with these flags: {error}") from error
     if lora:
         trainer.lora = lora
     return trainer

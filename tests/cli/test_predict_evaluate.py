@@ -63,6 +63,12 @@ def test_a_written_submission_scores_as_its_model_does(cli, corpus_file, quality
         assert named in cli("evaluate", corpus_file, "--submission", file, status=2).err
 
 
+def test_baselines_come_from_the_data_being_scored_when_it_has_a_training_split(cli, quality_checkpoint, tmp_path):
+    data = tiny.write_jsonl(tmp_path / "a.jsonl", [{**each, "ratings": {"csat": [5]}} for each in tiny.corpus()])
+    report = json.loads(cli("evaluate", data, "--model", quality_checkpoint, "--json").out)
+    assert report["csat"]["baselines"]["training_mean"]["nmd"] == 0
+
+
 def test_quality_predictions_carry_attention_on_request(cli, corpus_file, quality_checkpoint):
     record = records_of(cli("predict", corpus_file, "--model", quality_checkpoint, "--attention").out)[5]
     assert list(record["quality"]) == ["csat"]

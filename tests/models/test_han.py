@@ -114,6 +114,8 @@ def test_a_rating_outside_the_scale_names_the_conversation(encoder):
     record = {"id": "c9", "turns": CHAT, "ratings": {"csat": [3, 6]}}
     with pytest.raises(InputError, match="6.*'c9'"):
         han(encoder).tokenizer.encode_conversations([record], criteria={"csat": [1, 2, 3, 4, 5]})
+    with pytest.raises(InputError, match="whole records"):
+        han(encoder).tokenizer.encode_conversations([CHAT], criteria={"csat": [1, 2, 3, 4, 5]})
 
 
 @pytest.mark.parametrize("frozen", [True, False])

@@ -130,7 +130,7 @@ def test_a_live_turn_encodes_only_its_own_tokens(encoder):
 
 
 def test_a_refused_live_turn_leaves_the_conversation_as_it_was(pipe):
-    live = pipe.live(["hi"])
+    live = pipe.live({"id": "7", "turns": ["hi"]})
     with pytest.raises(InputError, match="no `text`"):
         live.add({"speaker": "a"})
     assert_close(probabilities([live.add("bye", top_k=None)]), scores(pipe, ["hi", "bye"])[1:])

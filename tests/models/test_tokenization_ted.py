@@ -115,3 +115,10 @@ def test_an_unknown_label_is_named(encoder):
     record = {"id": "c7", "turns": [{"text": "hi", "label": "bliss"}]}
     with pytest.raises(InputError, match="'c7'.*'bliss'.*joy"):
         TedTokenizer.from_encoder(encoder).encode_conversations([record], label2id={"joy": 0})
+
+
+def test_a_whole_number_is_a_class_id_unless_it_could_be_a_name(encoder):
+    tokenizer, turns = TedTokenizer.from_encoder(encoder), [{"text": "a", "label": 1}, {"text": "b", "label": -1}]
+    assert tokenizer.encode_conversations([turns], label2id={"joy": 0, "fear": 1}).labels == [[1, -100]]
+    with pytest.raises(InputError, match="an id or a name"):
+        tokenizer.encode_conversations([turns], label2id={"1": 0, "2": 1})

@@ -128,6 +128,20 @@ def test_fine_tuning_keeps_the_head_only_for_the_same_labels(train, emotion_chec
     assert hf_ted.load(tmp_path / "same").tokenizer.encoding == "per_turn"
 
 
+def test_a_run_from_changed_weights_is_another_run(train, encoder, tmp_path):
+    tiny.ted(encoder).save_pretrained(tmp_path / "base")
+    train("--model", tmp_path / "base", "--context", "none")
+    tiny.ted(encoder, initializer_range=0.1).save_pretrained(tmp_path / "base")
+    assert "differs in: model" in train("--model", tmp_path / "base", "--context", "none", status=2).err
+
+
+def test_a_presets_rate_is_not_used_for_a_tuned_encoder(cli, corpus_file, encoder, tmp_path):
+    flags = ("--preset", "stc3", "--fine-tune-encoder", "--max-steps", 1)
+    cli("train", "quality", corpus_file, "--encoder", encoder, "--output-dir", tmp_path, *flags)
+    recipe = run_folder.read_record(tmp_path)["recipe"]
+    assert (recipe["learning_rate"], recipe["head_learning_rate"]) == (1e-4, 5e-4)
+
+
 def test_a_quality_checkpoint_takes_new_criteria(train, quality_checkpoint, tmp_path):
     records = [{**each, "ratings": {"solved": [n % 2] * (n > 2)}} for n, each in enumerate(tiny.corpus())]
     train("--model", quality_checkpoint, task="quality", data=tiny.write_jsonl(tmp_path / "new.jsonl", records))
@@ -166,6 +180,11 @@ def test_a_frozen_encoder_reads_each_sentence_once_for_the_whole_run(train, monk
         ("emotion", ["--preset", "emorynlp"], {"context": "both", "priority": "normal", "sigma": 5.34}),
         ("quality", ["--bf16", "--gradient-checkpointing", "--fine-tune-encoder"], {"freeze_encoder": False}),
         ("quality", ["--preset", "stc3"], {"loss": "cross_entropy", "min_probability": 0.0}),
+        (
+            "emotion",
+            ["--preset", "meld", "--lr-scheduler-type", "linear", "--set", "feed_forward=off"],
+            {"feed_forward": False},
+        ),
         ("quality", ["--preset", "bl_lstm"], {"system": "bl_lstm"}),
         ("quality", ["--set", "system=han_without_bert", "--set", "sender_encoding=false"], {"sender_encoding": False}),
     ],
@@ -207,6 +226,9 @@ def test_the_papers_schedule_decays_after_each_idle_epoch_and_stops_after_five(c
         ("emotion", ["--encoder", "./nowhere"], "no folder"),
         ("emotion", ["--learning-rate", 1e30], "diverged"),
         ("quality", ["--criteria", "csat=1..4"], "conversation 'c"),
+        ("emotion", ["--set", "feed_forward=maybe"], "True, False"),
+        ("emotion", ["--seed", -1], "seed=-1"),
+        ("emotion", ["--lr-scheduler-type", "cosine_with_min_lr"], "min_lr"),
         ("quality", ["--criteria", "nps"], "The data has: csat"),
     ],
 )

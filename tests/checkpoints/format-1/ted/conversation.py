@@ -93,8 +93,8 @@ def read_turn(turn: Any, position: int) -> Turn | None:
     raise InputError("its text is None" if "text" in turn else f"it has no `text`, only {list(turn)}")
 
 
-def read_turns(conversation: Any) -> list[Turn]:
-    """The turns of a list of turns, or of a record that holds one under `turns` or `messages`."""
+def items_of(conversation: Any) -> Any:
+    """A list of turns as it is, or the one that a record holds under `turns` or `messages`."""
     items = conversation
     if isinstance(conversation, Mapping):
         items = conversation.get("turns")
@@ -105,8 +105,12 @@ def read_turns(conversation: Any) -> list[Turn]:
             f"A conversation is a list of turns, or a record with `turns`, but got {reprlib.repr(conversation)}. "
             "Put a single turn in a list."
         )
+    return items
+
+
+def read_turns(conversation: Any) -> list[Turn]:
     turns = []
-    for position, item in enumerate(items):
+    for position, item in enumerate(items_of(conversation)):
         try:
             turn = read_turn(item, position)
         except InputError as error:

@@ -211,11 +211,17 @@ def _speaker_names(count: int) -> list[str]:
 def _label_id(turn: Turn, label2id: Mapping[str, int], conversation: Any) -> int:
     if turn.label is None:
         return IGNORED
-    if isinstance(turn.label, str | int) and str(turn.label) in label2id:
-        return label2id[str(turn.label)]
+    if isinstance(turn.label, str) and turn.label in label2id:
+        return label2id[turn.label]
     # A `ClassLabel` column holds ids, and -1 for no label.
-    if type(turn.label) is int and -1 <= turn.label < len(label2id):
-        return turn.label if turn.label >= 0 else IGNORED
+    if type(turn.label) is int:
+        if any(name.lstrip("-").isdecimal() and int(name) != number for name, number in label2id.items()):
+            raise InputError(
+                f"The label {turn.label} in {name_of(conversation)} could be an id or a name, since the model's labels "
+                f"are {', '.join(label2id)}. Give each label's name as a string."
+            )
+        if -1 <= turn.label < len(label2id):
+            return turn.label if turn.label >= 0 else IGNORED
     raise InputError(
         f"Turn {turn.position} of {name_of(conversation)} has the unknown label {turn.label!r}. "
         f"The model's labels are {', '.join(label2id)}. Rename it, or build the model with this label."
