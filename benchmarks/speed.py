@@ -53,15 +53,24 @@ def _measure_here(setup: systems.Setup, system: Callable[..., float], *inputs: A
     return Result(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
+def contest(work: str, setup: systems.Setup, contenders: dict[str, tuple]) -> dict[str, Result]:
+    """Each contender's best round. They take turns, since a shared machine's speed drifts from minute to minute."""
+    rounds = [
+        {name: measure(f"{work}, {name}", setup, *call) for name, call in contenders.items()}
+        for _ in range(setup.rounds)
+    ]
+    return {name: min(results[name] for results in rounds) for name in contenders}
+
+
 def prediction(setup: systems.Setup, corpus: str, conversations: list[Any]) -> Iterator[Comparison]:
     turns = sum(len(conversation["turns"]) for conversation in conversations)
-    contenders = {
+    contenders: dict[str, tuple] = {
         "shared": (systems.ted, conversations, "shared"),
         "bare encoder": (systems.bare_encoder, conversations),
         "stock pipeline": (systems.stock_pipeline, conversations),
         "per_turn": (systems.ted, conversations, "per_turn"),
     }
-    results = {name: measure(f"{corpus} {name}", setup, *call) for name, call in contenders.items()}
+    results = contest(corpus, setup, contenders)
     rows = [[name, f"{turns / seconds:,.0f}", f"{peak:,.0f}"] for name, (seconds, peak) in results.items()]
     print(format_table([f"{corpus}, {turns:,} turns", "Turns a second", "Peak MB"], rows), end="\n\n", flush=True)
     targets = {"per_turn": "6x", "stock pipeline": "0.9x" * (corpus == "MELD"), "bare encoder": "0.85x"}
@@ -72,7 +81,7 @@ def prediction(setup: systems.Setup, corpus: str, conversations: list[Any]) -> I
 
 
 def speed_up(work: str, target: str, setup: systems.Setup, ours: tuple, theirs: tuple) -> Iterator[Comparison]:
-    first, second = measure(f"{work} (first)", setup, *ours), measure(f"{work} (second)", setup, *theirs)
+    first, second = contest(work, setup, {"first": ours, "second": theirs}).values()
     yield work, f"{second.seconds / first.seconds:.2f}x", target
 
 
@@ -83,7 +92,8 @@ def scaling(setup: systems.Setup, conversations: list[Any]) -> Iterator[Comparis
         "Ten times the conversations": (few, few * 10),
         "One conversation ten times as long": ([turns], [turns * 10]),
     }.items():
-        small, large = (measure(work, setup, systems.ted, inputs, "shared") for inputs in sizes)
+        contenders = {name: (systems.ted, inputs, "shared") for name, inputs in zip(("1x", "10x"), sizes, strict=True)}
+        small, large = contest(work, setup, contenders).values()
         measured = f"{large.seconds / small.seconds:.1f}x the time, {large.megabytes / small.megabytes:.2f}x the memory"
         yield work, measured, "11x, 1.2x"
 
@@ -99,6 +109,7 @@ def main() -> None:
     parser.add_argument("--random-weights", action="store_true", help="needs only the encoder's config and tokenizer")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seconds", type=float, default=10, help="repeat each timing for this long, and keep the best")
+    parser.add_argument("--rounds", type=int, default=1, help="let the systems take turns this often")
     parser.add_argument("--thin", type=int, default=10, help="take every n-th MAIA chat and MELD training dialogue")
     args = parser.parse_args()
     quiet_libraries()
@@ -106,7 +117,7 @@ def main() -> None:
         "ignore", "This model's head|A turn is longer"
     )  # speed does not depend on the head's weights
 
-    setup = systems.Setup(args.encoder, args.device, args.random_weights, args.seconds)
+    setup = systems.Setup(args.encoder, args.device, args.random_weights, args.seconds, args.rounds)
     meld, maia = read_conversations(args.data / "meld"), read_conversations(args.data / "maia")[:: args.thin]
     test, train = ([each for each in meld if each["split"] == split] for split in ("test", "train"))
     work = {

@@ -34,6 +34,7 @@ class Setup:
     device: str
     random_weights: bool
     seconds: float
+    rounds: int
 
     @property
     def dtype(self) -> torch.dtype:
