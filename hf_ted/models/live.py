@@ -4,8 +4,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from .cached_encoder import CACHEABLE_FAMILIES, EncoderCache
+from .cached_encoder import EncoderCache
 from .conversation import TURN_FORMS, Turn, items_of, read_turn
+from .encoder_layers import WALKABLE_FAMILIES
 from .errors import InputError
 from .layout import Layout
 from .tokenization_ted import RowWriter, SpeakerNumbers
@@ -29,7 +30,7 @@ class LiveConversation:
                 stacklevel=3,
             )
         self._past_windows = (self._layout.encoding, self._layout.context) == ("shared", "past")
-        self._cacheable = self._past_windows and pipeline.model.config.text_config.model_type in CACHEABLE_FAMILIES
+        self._cacheable = self._past_windows and pipeline.model.config.text_config.model_type in WALKABLE_FAMILIES
         self._cache = EncoderCache()
         self._window_start = 0
         self._messages = 0

@@ -1,4 +1,4 @@
-"""Running the encoder over rows: the shared encoding's mask, and two ways to spend nothing on padding."""
+"""Running the encoder over rows: the shared encoding's mask, and ways to spend little on padding."""
 
 from typing import Any
 
@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from .encoder_layers import WALKABLE_FAMILIES
 from .encoders import first_position, length_groups, takes_masks
+from .unpadded import encode_unpadded
 
 # On a CPU, one more pass through the encoder costs about as much as this many tokens of padding.
 PASS_COST_IN_TOKENS = 64
@@ -51,13 +53,25 @@ def encode_rows(
     """Token vectors `[rows, tokens, width]` of rows padded on the right."""
     if not takes_masks(encoder.config):
         return encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
+    # Gradient checkpointing lives in the layers' `forward`, which the unpadded path does not call.
+    checkpointing = encoder.training and any(getattr(m, "gradient_checkpointing", False) for m in encoder.modules())
+    if input_ids.device.type == "cpu" and encoder.config.model_type in WALKABLE_FAMILIES and not checkpointing:
+        dtype = compute_dtype(encoder.embeddings.LayerNorm.weight)
+
+        def bias_of(rows: list[int], length: int) -> Tensor | None:
+            if config.encoding == "per_turn":
+                return None
+            return token_bias(config, turn_ids[rows, :length], attention_mask[rows, :length], dtype)
+
+        return encode_unpadded(encoder, input_ids, attention_mask.sum(1).tolist(), bias_of)
+
     # Looked up once, because each look-up costs a gradient as large as the vocabulary.
     embeddings = encoder.get_input_embeddings()(input_ids)
     positions = torch.arange(input_ids.shape[1], device=input_ids.device)[None]
     if input_ids.device.type != "cpu":
         return _encode(encoder, config, embeddings, positions, turn_ids, attention_mask)
 
-    # A CPU pays for every padded token and gains little from large batches, so unlike lengths go apart.
+    # The next best on a CPU: unlike lengths go apart.
     lengths = attention_mask.sum(1).tolist()
     vectors = torch.zeros_like(embeddings)
     for group in length_groups(lengths, max_tokens=input_ids.numel(), max_padding=PASS_COST_IN_TOKENS):

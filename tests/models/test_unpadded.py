@@ -1,0 +1,70 @@
+import pytest
+import torch
+
+from hf_ted.models import token_attention
+from hf_ted.models.encoder_layers import WALKABLE_FAMILIES
+from hf_ted.models.unpadded import attention
+from tests import tiny
+
+
+def batch_of(emotion):
+    """Rows of unlike lengths, and two of the same length."""
+    conversations = [tiny.conversation(turns, seed) for turns, seed in ((5, 0), (1, 1), (3, 2), (3, 3))]
+    conversations.append([{**turn, "text": turn["text"][::-1]} for turn in conversations[0]])
+    conversations.append([{**turn, "text": " ".join(turn["text"].split()[::-1])} for turn in conversations[2]])
+    return emotion.tokenizer.encode_conversations(
+        conversations, label2id=emotion.model.config.label2id, return_tensors="pt"
+    )
+
+
+@pytest.mark.parametrize("family", WALKABLE_FAMILIES)
+@pytest.mark.parametrize(("encoding", "context"), [("shared", "past"), ("shared", "both"), ("per_turn", "past")])
+def test_loss_and_gradients_are_those_of_the_encoders_own_forward(encoders, monkeypatch, family, encoding, context):
+    emotion = tiny.ted(encoders(family), encoding=encoding, context=context, dropout=0)
+    model, batch, own_forwards = emotion.model.train(), batch_of(emotion), []
+    model.encoder.register_forward_hook(lambda *_: own_forwards.append(1))
+
+    def loss_and_gradients():
+        model.zero_grad()
+        loss = model(**batch).loss
+        loss.backward()
+        return {"loss": loss.detach(), **{name: weight.grad.clone() for name, weight in model.named_parameters()}}
+
+    fast = loss_and_gradients()
+    assert not own_forwards
+    monkeypatch.setattr(token_attention, "WALKABLE_FAMILIES", ())
+    tiny.assert_close(fast, loss_and_gradients(), 1e-4)
+    assert own_forwards
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert"])
+def test_the_encoders_attention_dropout_acts_in_training_only(encoders, family):
+    emotion = tiny.ted(encoders(family), dropout=0)
+    model, batch = emotion.model, batch_of(emotion)
+    for name, module in model.encoder.named_modules():
+        if name.endswith(("attention.self.dropout", "attention.dropout")):
+            module.p = 0.5
+    assert torch.equal(model(**batch).logits, model(**batch).logits)
+    assert not torch.equal(model.train()(**batch).logits, model(**batch).logits)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5])
+def test_dropout_drops_its_share_and_scales_up_the_rest(rate):
+    torch.manual_seed(0)
+    query, key, bias = torch.randn(3, 5, 101, 101), torch.randn(3, 5, 101, 101), torch.randn(3, 1, 101, 101)
+    value = torch.eye(101).expand_as(key)  # so that the result is the attention's weights
+    plain = torch.nn.functional.scaled_dot_product_attention(query, key, value, bias)
+    weights = attention(query, key, value, bias, rate)
+    kept = weights != 0
+    assert kept.float().mean().item() == pytest.approx(1 - rate, abs=0.005)
+    torch.testing.assert_close(weights[kept], plain[kept] / (1 - rate))
+
+
+def test_gradient_checkpointing_still_recomputes_the_layers(encoder):
+    emotion, calls = tiny.ted(encoder), []
+    emotion.model.train().gradient_checkpointing_enable()
+    emotion.model.encoder.encoder.layer[0].intermediate.register_forward_pre_hook(lambda *_: calls.append(1))
+    loss = emotion.model(**batch_of(emotion)).loss
+    forwards = len(calls)
+    loss.backward()
+    assert len(calls) == 2 * forwards > 0
