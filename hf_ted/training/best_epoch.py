@@ -36,9 +36,12 @@ class BestEpoch(TrainerCallback):
         self.path, self.patience = path, patience
 
     @staticmethod
-    def evaluations(args: Any, state: Any) -> tuple[list[dict[str, float]], int]:
+    def key(args: Any) -> str:
+        return f"eval_{args.metric_for_best_model.removeprefix('eval_')}"
+
+    def evaluations(self, args: Any, state: Any) -> tuple[list[dict[str, float]], int]:
         """The dev evaluations so far, and which is the first with the best score."""
-        key = f"eval_{args.metric_for_best_model.removeprefix('eval_')}"
+        key = self.key(args)
         entries = [entry for entry in state.log_history if key in entry]
         scores = np.array([entry[key] for entry in entries]) * (1 if args.greater_is_better else -1)
         return entries, int(scores.argmax()) if entries else -1

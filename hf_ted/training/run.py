@@ -19,6 +19,7 @@ from ..models.errors import InputError
 from ..notices import announce
 from ..registration import KINDS
 from . import run_folder
+from .averaging import WeightAverage
 from .best_epoch import BestEpoch, load_trainable
 from .emotion import EmotionTask
 from .job import Job
@@ -64,7 +65,7 @@ def train(job: Job, splits: Splits, *, overwrite: bool = False) -> dict[str, Any
     best = BestEpoch(folder / run_folder.BEST_WEIGHTS, job.patience)
     with redirect_stdout(sys.stderr):  # the Trainer prints its log
         trainer = build_trainer(task, args, datasets, best)
-        kept = _fit(trainer, best)
+        candidates = _fit(trainer, best, WeightAverage(task.model) if task.averages_weights else None)
         args.train_sampling_strategy = "random"  # grouping by length would reorder the predictions too
         outputs = {split: trainer.predict(datasets[split])[:2] for split in datasets if split != "train"}
     if not args.should_save:
@@ -76,7 +77,8 @@ def train(job: Job, splits: Splits, *, overwrite: bool = False) -> dict[str, Any
     record = {
         "identity": identity,
         "data": _describe_data(task),
-        "recipe": _describe_recipe(task, trainer, kept),
+        "recipe": _describe_recipe(task, trainer, next(each for each in candidates if each["kept"])),
+        "candidates": candidates,
         "scores": {split: task.report(split, *output) for split, output in outputs.items()},
     }
 
@@ -133,13 +135,17 @@ def _file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _fit(trainer: Trainer, best: BestEpoch) -> dict[str, float]:
-    """Train from the last whole checkpoint, and load the best weights. Returns their entry of the log."""
+def _fit(trainer: Trainer, best: BestEpoch, average: WeightAverage | None) -> list[dict[str, Any]]:
+    """Train from the last whole checkpoint, and load the best weights. Returns all that were tried on dev."""
     args = trainer.args
     last = next(reversed(run_folder.checkpoints(Path(args.output_dir))), None)
     state = last and TrainerState.load_from_json(str(last / "trainer_state.json"))
     if state:
         announce(f"Resuming from step {state.global_step}.")
+    if average:
+        trainer.add_callback(average)
+        if last:
+            average.restore(last)
     # Left to itself, the Trainer would take more steps after a run that had already stopped.
     if state and (state.global_step >= state.max_steps or best.out_of_patience(args, state)):
         trainer._load_from_checkpoint(str(last))
@@ -155,10 +161,20 @@ def _fit(trainer: Trainer, best: BestEpoch) -> dict[str, float]:
     entries, _ = best.evaluations(args, trainer.state)
     if not entries or entries[-1]["step"] < trainer.state.global_step:
         trainer.evaluate()
+    if averaged := bool(average and average.apply()):
+        trainer.evaluate()
     trainer.accelerator.wait_for_everyone()
     load_trainable(trainer.model, best.path)
-    entries, number = best.evaluations(args, trainer.state)
-    return entries[number]
+    entries, kept = best.evaluations(args, trainer.state)
+    return [
+        {
+            "epoch": round(entry["epoch"], 2),
+            "averaged": averaged and entry is entries[-1],
+            "dev": entry[best.key(args)],
+            "kept": number == kept,
+        }
+        for number, entry in enumerate(entries)
+    ]
 
 
 def _describe_data(task: Task) -> dict[str, Any]:
@@ -169,7 +185,7 @@ def _describe_data(task: Task) -> dict[str, Any]:
     return {**about, "conversations": {split: len(part) for split, part in task.parts.items()}}
 
 
-def _describe_recipe(task: Task, trainer: Trainer, kept: dict[str, float]) -> dict[str, Any]:
+def _describe_recipe(task: Task, trainer: Trainer, kept: dict[str, Any]) -> dict[str, Any]:
     args, job = trainer.args, task.job
     stored = args.to_dict()
     recipe = {
@@ -181,7 +197,8 @@ def _describe_recipe(task: Task, trainer: Trainer, kept: dict[str, float]) -> di
         "lora_rank": job.lora_rank,
         "steps": trainer.state.global_step,
         "epochs": round(trainer.state.epoch, 2),
-        "kept_epoch": round(kept["epoch"], 2),
+        "kept_epoch": kept["epoch"],
+        "averaged_weights": kept["averaged"],
         "chosen_by": f"dev {args.metric_for_best_model}",
         "processes": args.world_size,
         "device": torch.cuda.get_device_name() if args.device.type == "cuda" else args.device.type,
