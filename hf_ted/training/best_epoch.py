@@ -34,6 +34,7 @@ class BestEpoch(TrainerCallback):
 
     def __init__(self, path: Path, patience: int | None) -> None:
         self.path, self.patience = path, patience
+        self.save_is_due = False
 
     @staticmethod
     def key(args: Any) -> str:
@@ -49,6 +50,14 @@ class BestEpoch(TrainerCallback):
     def out_of_patience(self, args: Any, state: Any) -> bool:
         entries, best = self.evaluations(args, state)
         return self.patience is not None and len(entries) - 1 - best >= self.patience
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # A checkpoint of an epoch's last step waits for the epoch's evaluation, which a resumed run would skip.
+        self.save_is_due = control.should_save and float(state.epoch).is_integer()
+        control.should_save &= not self.save_is_due
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        control.should_save |= self.save_is_due
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         # Otherwise the Trainer ends by deleting the last checkpoint in favour of the best, and a run killed just

@@ -1,5 +1,6 @@
 import json
 import shutil
+import signal
 
 import pytest
 import torch
@@ -103,6 +104,33 @@ def test_a_killed_run_resumes_to_the_same_weights(train, tmp_path, monkeypatch, 
     assert f"Resuming from step {16 if call == 1 else 8}." in train(*flags, task=task).err
     tiny.assert_close(weights(tmp_path / "run"), weights(tmp_path / "whole"), 0)
     assert run_folder.read_record(tmp_path / "run") == run_folder.read_record(tmp_path / "whole")
+
+
+# The operating system ends the process while a checkpoint is half written, so no clean-up runs.
+KILLED_IN_MID_SAVE = """
+import os, signal, sys, torch
+from hf_ted.cli.main import main
+save = torch.save
+def dying(content, path):
+    save(content, path)
+    if path.endswith("checkpoint-16/optimizer.pt"):
+        os.truncate(path, 100)
+        os.kill(os.getpid(), signal.SIGKILL)
+torch.save = dying
+main(sys.argv[1:])
+"""
+
+
+def test_a_run_ended_by_sigkill_resumes_to_the_same_result(train, corpus_file, encoder, tmp_path):
+    flags = ("--max-steps", 24, "--save-steps", 4)
+    command = ("train", "emotion", corpus_file, "--encoder", encoder, "--output-dir", tmp_path / "run", *SHORT, *flags)
+    python("-c", KILLED_IN_MID_SAVE, *command, home=tmp_path / "home", status=-signal.SIGKILL)
+    assert "Resuming from step 12." in train(*flags).err
+    train(*flags, into="whole")
+    for saved in ("model.safetensors", "checkpoint-24/average.weights"):
+        tiny.assert_close(load_file(tmp_path / "run" / saved), load_file(tmp_path / "whole" / saved), 1e-6)
+    resumed, whole = (run_folder.read_record(tmp_path / name)["candidates"] for name in ("run", "whole"))
+    assert resumed == whole  # step 12 ends an epoch, whose evaluation must not be lost
 
 
 def test_another_run_is_not_overwritten_unasked(train, tmp_path):
