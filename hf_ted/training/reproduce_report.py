@@ -1,7 +1,7 @@
 """A reproduced table: mean and deviation over the seeds, beside the paper's figure."""
 
 import json
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -41,9 +41,10 @@ def summarise(plan: Plan) -> dict[str, Any]:
     """Figures in percent. Each row's γ is the one with the best mean on dev; test plays no part in the choice."""
     metric, corpus = plan.splits.headline, paper_corpus(plan.splits)
     rows, chosen = [], {}
-    for row, by_gamma in plan.rows:
+    for row, planned in plan.rows:
         entry: dict[str, Any] = {"name": row.name, "paper": row.paper_figure(corpus)}
-        if all(is_finished(job) for jobs in by_gamma.values() for job in jobs):
+        by_gamma = _finished_seeds(planned)
+        if all(by_gamma.values()):
             dev_means = {gamma: np.mean(_scores(jobs, "validation", metric)) for gamma, jobs in by_gamma.items()}
             gamma = max(dev_means, key=dev_means.__getitem__)
             jobs = chosen[row.name] = by_gamma[gamma]
@@ -90,6 +91,12 @@ def format_summary(table: dict[str, Any]) -> str:
         ]
         parts.append(format_table(["Difference [95% interval]", "Dev", "Test"], differences))
     return "\n\n".join(parts)
+
+
+def _finished_seeds(by_gamma: dict[float | None, list[Job]]) -> dict[float | None, list[Job]]:
+    """Only the seeds that every γ has finished, so that no γ wins by the luck of its seeds."""
+    finished = [all(map(is_finished, same_seed)) for same_seed in zip(*by_gamma.values(), strict=True)]
+    return {gamma: list(compress(jobs, finished)) for gamma, jobs in by_gamma.items()}
 
 
 def _spread(scores: list[float]) -> str:

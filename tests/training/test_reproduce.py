@@ -72,6 +72,11 @@ def test_gamma_is_chosen_on_dev_and_finished_runs_are_not_repeated(table, tmp_pa
     assert (chosen["gamma"], chosen["test"]) == (5, [20, 20])
     assert "20.00 ± 0.00 | 66.35" in table("2", "--gammas", 1.5, 5).out  # the same runs serve Table 2
 
+    (Path(chosen["runs"][0]) / "run.json").unlink()  # one seed of one gamma is now unfinished
+    partial = json.loads(table("3", *flags, "--dry-run").out)["rows"]
+    assert [len(row["test"]) for row in partial] == [2, 1]
+    assert partial[1]["runs"] == chosen["runs"][1:]
+
 
 def test_a_dry_run_trains_nothing_and_marks_rows_as_not_run(table, tmp_path):
     printed = table("6", "--dry-run")
