@@ -54,6 +54,10 @@ class Handler(BaseHTTPRequestHandler):
             uploads = [{**o, "actions": {"upload": {"href": f"{self.server.url}/{o['oid']}"}}} for o in objects]
             return self.answer({"transfer": "basic", "objects": uploads})
         repo, action, _ = API.fullmatch(path).groups()
+        if action in ("branch", "commit"):
+            self.server.changes.append((repo, action, path.rpartition("/")[2]))
+        if action == "branch":
+            return self.answer({})
         if action == "preupload":
             names = [file["path"] for file in json.loads(body)["files"]]
             modes = {name: "lfs" if name.endswith((".parquet", ".safetensors")) else "regular" for name in names}
@@ -96,9 +100,11 @@ class Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving():
-    """Yields the server. `repos` maps each id to its files, and `environment` points a process's client at it."""
+    """Yields the server. `repos` maps each id to its files, `changes` lists the new branches and the commits with
+    their revisions, and `environment` points a process's client at it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.repos, server.large_files, server.url = {}, {}, f"http://127.0.0.1:{server.server_port}"
+        server.changes = []
         server.environment = {"HF_ENDPOINT": server.url, "HF_TOKEN": "stand-in", "HF_HUB_OFFLINE": "0"}
         server.environment |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
         server.environment["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # `datasets` would report each load to another host

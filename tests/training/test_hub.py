@@ -31,7 +31,7 @@ def test_the_real_client_pushes_and_another_process_loads_by_id(
         (0, ["push", next(quality_checkpoint.glob("checkpoint-*")), "me/han"]),
         (2, ["push", emotion_checkpoint, "forbidden/ted"]),
         (0, [ROOT / "conversion" / "corpus_to_dataset.py", corpus_file, "--push-to-hub", "me/chats"]),
-        (0, [*train, "--push-to-hub", "--hub-model-id", "me/trained"]),
+        (0, [*train, "--push-to-hub", "--hub-model-id", "me/trained", "--hub-revision", "trial"]),
         (0, [ROOT / "examples" / "share_on_hub.py", emotion_checkpoint, "me/example"]),
     ]
     commands = json.dumps([(status, list(map(str, command))) for status, command in commands])
@@ -47,6 +47,11 @@ def test_the_real_client_pushes_and_another_process_loads_by_id(
         assert {Path(name).suffix for name in files} == {".json", ".md", ".py", ".safetensors"}
         assert f'model="{repo}"'.encode() in files["README.md"]
         assert not [name for name, content in files.items() if tmp_path.parent.name.encode() in content]
+    assert [change[1:] for change in hub.changes if change[0] == "me/trained"] == [
+        ("branch", "trial"),
+        ("commit", "trial"),
+    ]
+    assert ("me/ted", "commit", "main") in hub.changes
     assert b"24 train, 8 validation, 8 test" in hub.repos["me/trained"]["README.md"]
     expected = [turn["score"] for turn in hf_ted.load(emotion_checkpoint, device="cpu")(record)]
     assert [turn["score"] for turn in json.loads(loaded.stdout)[0]["before"]] == pytest.approx(expected, abs=1e-5)
