@@ -7,59 +7,23 @@ HF_TED_DATA names the folder that holds meld/ and maia/.
 """
 
 import argparse
-import multiprocessing
 import os
-import resource
-import sys
 import warnings
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import speed_systems as systems
 import torch
+from speed_contest import contest
 
 from hf_ted import read_conversations
-from hf_ted.cli.flags import quiet_libraries
+from hf_ted.cli.flags import positive, quiet_libraries
 from hf_ted.tables import format_table
 from hf_ted.training.job import DEFAULT_ENCODER
 
 Comparison = tuple[str, str, str]  # the work, what was measured, and the target
-
-
-class Result(NamedTuple):
-    seconds: float
-    megabytes: float
-
-
-def measure(name: str, setup: systems.Setup, system: Callable[..., float], *inputs: Any) -> Result:
-    """On a CPU each system gets a process of its own, so that its peak memory is its own."""
-    if setup.device == "cpu":
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-            result = process.submit(_measure_here, setup, system, *inputs).result()
-    else:
-        torch.cuda.reset_peak_memory_stats()
-        result = _measure_here(setup, system, *inputs)
-    print(f"{name}: {result.seconds:.4f} s, {result.megabytes:,.0f} MB", file=sys.stderr)
-    return result
-
-
-def _measure_here(setup: systems.Setup, system: Callable[..., float], *inputs: Any) -> Result:
-    seconds = system(setup, *inputs)
-    if setup.device != "cpu":
-        return Result(seconds, torch.cuda.max_memory_allocated() / 2**20)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return Result(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
-
-
-def contest(work: str, setup: systems.Setup, contenders: dict[str, tuple]) -> dict[str, Result]:
-    """Each contender's best round. They take turns, since a shared machine's speed drifts from minute to minute."""
-    rounds = [
-        {name: measure(f"{work}, {name}", setup, *call) for name, call in contenders.items()}
-        for _ in range(setup.rounds)
-    ]
-    return {name: min(results[name] for results in rounds) for name in contenders}
 
 
 def prediction(setup: systems.Setup, corpus: str, conversations: list[Any]) -> Iterator[Comparison]:
@@ -71,18 +35,18 @@ def prediction(setup: systems.Setup, corpus: str, conversations: list[Any]) -> I
         "per_turn": (systems.ted, conversations, "per_turn"),
     }
     results = contest(corpus, setup, contenders)
-    rows = [[name, f"{turns / seconds:,.0f}", f"{peak:,.0f}"] for name, (seconds, peak) in results.items()]
+    rows = [[name, f"{turns / each.seconds:,.0f}", f"{each.megabytes:,.0f}"] for name, each in results.items()]
     print(format_table([f"{corpus}, {turns:,} turns", "Turns a second", "Peak MB"], rows), end="\n\n", flush=True)
     targets = {"per_turn": "6x", "stock pipeline": "0.9x" * (corpus == "MELD"), "bare encoder": "0.85x"}
     if setup.device != "cpu":
         targets = {**dict.fromkeys(targets, ""), "stock pipeline": "3x" * (corpus == "MELD")}
     for name, target in targets.items():
-        yield f"{corpus}: shared against {name}", f"{results[name].seconds / results['shared'].seconds:.2f}x", target
+        yield f"{corpus}: shared against {name}", results[name].over(results["shared"]), target
 
 
 def speed_up(work: str, target: str, setup: systems.Setup, ours: tuple, theirs: tuple) -> Iterator[Comparison]:
     first, second = contest(work, setup, {"first": ours, "second": theirs}).values()
-    yield work, f"{second.seconds / first.seconds:.2f}x", target
+    yield work, second.over(first), target
 
 
 def scaling(setup: systems.Setup, conversations: list[Any]) -> Iterator[Comparison]:
@@ -94,8 +58,17 @@ def scaling(setup: systems.Setup, conversations: list[Any]) -> Iterator[Comparis
     }.items():
         contenders = {name: (systems.ted, inputs, "shared") for name, inputs in zip(("1x", "10x"), sizes, strict=True)}
         small, large = contest(work, setup, contenders).values()
-        measured = f"{large.seconds / small.seconds:.1f}x the time, {large.megabytes / small.megabytes:.2f}x the memory"
+        measured = f"{large.over(small)} the time, {large.megabytes / small.megabytes:.2f}x the memory"
         yield work, measured, "11x, 1.2x"
+
+
+def profile(setup: systems.Setup, conversations: list[Any]) -> str:
+    (trial,) = systems.ted(setup, conversations, "shared")
+    with torch.profiler.profile() as profiler:
+        seconds = trial()
+    clock = "self_cpu_time_total" if setup.device == "cpu" else "self_device_time_total"
+    shares = Counter({event.key: getattr(event, clock) / 1e6 / seconds for event in profiler.key_averages()})
+    return format_table(["Operation", "Share"], [[name, f"{share:.1%}"] for name, share in shares.most_common(8)])
 
 
 def main() -> None:
@@ -108,9 +81,10 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--random-weights", action="store_true", help="needs only the encoder's config and tokenizer")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--seconds", type=float, default=10, help="repeat each timing for this long, and keep the best")
-    parser.add_argument("--rounds", type=int, default=1, help="let the systems take turns this often")
+    parser.add_argument("--seconds", type=positive, default=30, help="a system that has run this long sits out")
+    parser.add_argument("--rounds", type=positive, default=5, help="the systems take turns at most this often")
     parser.add_argument("--thin", type=int, default=10, help="take every n-th MAIA chat and MELD training dialogue")
+    parser.add_argument("--profile", action="store_true", help="also say where the time of `shared` goes on MELD")
     args = parser.parse_args()
     quiet_libraries()
     warnings.filterwarnings(
@@ -141,6 +115,8 @@ def main() -> None:
         ),
     }
     print(format_table(["Work", "Measured", "Target"], [row for part in args.only for row in work[part]]))
+    if args.profile:
+        print(f"\n{profile(setup, test)}")
     hardware = f"{torch.get_num_threads()} CPU threads" if args.device == "cpu" else torch.cuda.get_device_name()
     print(f"\n{args.encoder}{', random weights' * args.random_weights}; {hardware}; torch {torch.__version__}")
 

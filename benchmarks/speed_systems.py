@@ -1,4 +1,4 @@
-"""The systems that speed.py compares. Each function builds one, warms it up, and returns its best time in seconds."""
+"""The systems that speed.py compares. Each function builds one, warms it up, and returns a trial for each variant."""
 
 import statistics
 import sys
@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
-from itertools import groupby, islice
+from functools import partial
+from itertools import cycle, groupby, islice
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from hf_ted.training.job import Job
 from hf_ted.training.trainer import build_trainer, training_arguments
 
 LABELS = ["anger", "disgust", "fear", "joy", "neutral", "sadness", "surprise"]
+
+Trial = Callable[[], float]  # does the work once, and returns the seconds that it took
 
 
 @dataclass
@@ -54,11 +57,8 @@ class Setup:
             torch.cuda.synchronize()
         return time.perf_counter() - start
 
-    def best_time(self, work: Callable[[], Any]) -> float:
-        times = [self.time_once(work)]
-        while sum(times) < self.seconds or (self.device != "cpu" and len(times) < 3):
-            times.append(self.time_once(work))
-        return min(times)
+    def trial(self, work: Callable[..., Any], *inputs: Any) -> Trial:
+        return partial(self.time_once, partial(work, *inputs))
 
 
 def ted_pipeline(setup: Setup, encoding: str) -> Any:
@@ -76,13 +76,12 @@ def ted_pipeline(setup: Setup, encoding: str) -> Any:
     return emotion
 
 
-def ted(setup: Setup, conversations: list[Any], encoding: str) -> float:
-    emotion = ted_pipeline(setup, encoding)
-    return setup.best_time(lambda: emotion(conversations))
+def ted(setup: Setup, conversations: list[Any], encoding: str) -> list[Trial]:
+    return [setup.trial(ted_pipeline(setup, encoding), conversations)]
 
 
-def stock_pipeline(setup: Setup, conversations: list[Any]) -> float:
-    """`text-classification` on single turns, sorted by length beforehand, at the best of several batch sizes."""
+def stock_pipeline(setup: Setup, conversations: list[Any]) -> list[Trial]:
+    """`text-classification` on single turns, sorted by length beforehand, at several batch sizes."""
     tokenizer = AutoTokenizer.from_pretrained(setup.encoder)
     model = setup.load(AutoModelForSequenceClassification, num_labels=len(LABELS))
     classify = pipeline("text-classification", model=model, tokenizer=tokenizer, device=setup.device, truncation=True)
@@ -97,12 +96,10 @@ def stock_pipeline(setup: Setup, conversations: list[Any]) -> float:
         with kernel():
             classify(texts, batch_size=size)
 
-    choices = [(size, kernel) for size in sizes for kernel in kernels]
-    best = min(choices, key=lambda choice: setup.time_once(lambda: run(*choice)))
-    return setup.best_time(lambda: run(*best))
+    return [setup.trial(run, size, kernel) for size in sizes for kernel in kernels]
 
 
-def bare_encoder(setup: Setup, conversations: list[Any]) -> float:
+def bare_encoder(setup: Setup, conversations: list[Any]) -> list[Trial]:
     """The shared encoding's tokens with no padding, mask or head, cut into equal rows that need as much attention."""
     rows = TedTokenizer.from_encoder(setup.encoder).encode_conversations(conversations)["input_ids"]
     tokens = torch.tensor([token for row in rows for token in row])
@@ -110,14 +107,14 @@ def bare_encoder(setup: Setup, conversations: list[Any]) -> float:
     return _encode_unpadded(setup, list(tokens.split(width)))
 
 
-def bare_sentences(setup: Setup, conversations: list[Any]) -> float:
+def bare_sentences(setup: Setup, conversations: list[Any]) -> list[Trial]:
     """HAN's sentences, already tokenised, in batches of equal length."""
     rows = HanTokenizer.from_encoder(setup.encoder).encode_conversations(conversations)
     pairs = zip(rows["input_ids"], rows["sentence_lengths"], strict=True)
     return _encode_unpadded(setup, [part for ids, lengths in pairs for part in torch.tensor(ids).split(lengths)])
 
 
-def _encode_unpadded(setup: Setup, rows: list[torch.Tensor]) -> float:
+def _encode_unpadded(setup: Setup, rows: list[torch.Tensor]) -> list[Trial]:
     encoder = setup.load(AutoModel)
     encoder.pooler = None
 
@@ -134,23 +131,22 @@ def _encode_unpadded(setup: Setup, rows: list[torch.Tensor]) -> float:
 
     choices = [batches(budget) for budget in ((512, 1024, 2048) if setup.device == "cpu" else (16_384, 65_536))]
     run(choices[0][:1])
-    best = min(choices, key=lambda prepared: setup.time_once(lambda: run(prepared)))
-    return setup.best_time(lambda: run(best))
+    return [setup.trial(run, prepared) for prepared in choices]
 
 
-def han(setup: Setup, conversations: list[Any]) -> float:
+def han(setup: Setup, conversations: list[Any]) -> list[Trial]:
     model = HanForDialogueQuality.from_encoder(setup.encoder, {"A": range(-2, 3)})
     quality = KINDS["han"].pipeline(
         model=model, tokenizer=HanTokenizer.from_encoder(setup.encoder), device=setup.device
     )
     quality(conversations[0])
-    return setup.best_time(lambda: quality(conversations))
+    return [setup.trial(quality, conversations)]
 
 
-def latest_turn(setup: Setup, conversations: list[Any], cached: bool) -> float:
-    """The median time for the turn that follows 400 tokens, over twenty such places in the data."""
+def latest_turn(setup: Setup, conversations: list[Any], cached: bool) -> list[Trial]:
+    """The median time for the turn that follows 400 tokens, over ten such places in the data."""
     emotion = ted_pipeline(setup, "shared")
-    turns = (turn for conversation in conversations for turn in conversation["turns"])
+    turns = cycle(turn for conversation in conversations for turn in conversation["turns"])
 
     def one_place() -> float:
         history = [next(turns)]
@@ -160,16 +156,20 @@ def latest_turn(setup: Setup, conversations: list[Any], cached: bool) -> float:
         live.add(history[-1])
         return setup.time_once(lambda: live.add(new) if cached else emotion([*history, new]))
 
-    return statistics.median(one_place() for _ in range(20))
+    return [lambda: statistics.median(one_place() for _ in range(10))]
 
 
-def training_epoch(setup: Setup, conversations: list[Any], encoding: str) -> float:
+def training_epoch(setup: Setup, conversations: list[Any], encoding: str) -> list[Trial]:
     """One epoch of the default recipe on the Trainer, without evaluation or saving."""
     flags = {"num_train_epochs": 1, "eval_strategy": "no", "save_strategy": "no", "use_cpu": setup.device == "cpu"}
     splits = Splits([*conversations, {**conversations[0], "split": "validation"}])
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
-        job = Job("emotion", Path(folder), setup.encoder, settings={"encoding": encoding}, arguments=flags)
-        task = EmotionTask(job, splits)
-        datasets = task.encode()
-        args = training_arguments(task, datasets["train"], processes=1)
-        return setup.time_once(build_trainer(task, args, datasets, BestEpoch(Path(folder, "best"), None)).train)
+
+    def epoch() -> float:
+        with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+            job = Job("emotion", Path(folder), setup.encoder, settings={"encoding": encoding}, arguments=flags)
+            task = EmotionTask(job, splits)
+            datasets = task.encode()
+            args = training_arguments(task, datasets["train"], processes=1)
+            return setup.time_once(build_trainer(task, args, datasets, BestEpoch(Path(folder, "best"), None)).train)
+
+    return [epoch]
