@@ -32,7 +32,7 @@ def add_parser(commands: Any) -> None:
     add("--rows", nargs="+", metavar="NAME", help="only these rows; patterns such as 'past/*' work")
     add("--gammas", nargs="+", type=float, metavar="X", help=f"chosen among on dev (default for the paper: {GAMMAS})")
     add("--jobs", type=flags.positive, default=1, metavar="N", help="runs at a time, for a GPU with room")
-    add("--dry-run", action="store_true", help="list the rows and the cost, and train nothing")
+    add("--dry-run", action="store_true", help="print the cost and the results so far, and train nothing")
     add("--json", action="store_true", help="print one JSON object")
     add_reading_flags(parser)
     parser.set_defaults(run=run)

@@ -1,4 +1,4 @@
-"""A training run from start to end: train or resume, keep the best epoch, calibrate, score, and save."""
+"""A training run from start to end: train or resume, keep the best weights, calibrate, score, and save."""
 
 import hashlib
 import json
