@@ -67,7 +67,8 @@ def profile(setup: systems.Setup, conversations: list[Any]) -> str:
     with torch.profiler.profile() as profiler:
         seconds = trial()
     clock = "self_cpu_time_total" if setup.device == "cpu" else "self_device_time_total"
-    shares = Counter({event.key: getattr(event, clock) / 1e6 / seconds for event in profiler.key_averages()})
+    operations = [event for event in profiler.key_averages() if event.key.startswith("aten::")]  # not their kernels too
+    shares = Counter({event.key: getattr(event, clock) / 1e6 / seconds for event in operations})
     return format_table(["Operation", "Share"], [[name, f"{share:.1%}"] for name, share in shares.most_common(8)])
 
 

@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     if record is not None:
         split = list(record["scores"])[-1]
         recipe = record["recipe"]
-        kept = "the averaged weights" if recipe["averaged_weights"] else f"epoch {recipe['kept_epoch']:g}"
+        kept = "the averaged weights" if recipe.get("averaged_weights") else f"epoch {recipe['kept_epoch']:g}"
         print(f"Saved {kept}, the best on dev, in {args.output_dir}. On {split}:\n")
         print(format_report("ted" if args.task == "emotion" else "han", record["scores"][split]))
         if pushes:

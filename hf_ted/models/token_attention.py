@@ -53,9 +53,7 @@ def encode_rows(
     """Token vectors `[rows, tokens, width]` of rows padded on the right."""
     if not takes_masks(encoder.config):
         return encoder(input_ids=input_ids, attention_mask=attention_mask).last_hidden_state
-    # Gradient checkpointing lives in the layers' `forward`, which the unpadded path does not call.
-    checkpointing = encoder.training and any(getattr(m, "gradient_checkpointing", False) for m in encoder.modules())
-    if input_ids.device.type == "cpu" and encoder.config.model_type in WALKABLE_FAMILIES and not checkpointing:
+    if _can_drop_padding(encoder, input_ids):
         dtype = compute_dtype(encoder.embeddings.LayerNorm.weight)
 
         def bias_of(rows: list[int], length: int) -> Tensor | None:
@@ -81,6 +79,13 @@ def encode_rows(
         )
         vectors[part] = encoded.to(vectors.dtype)
     return vectors
+
+
+def _can_drop_padding(encoder: PreTrainedModel, input_ids: Tensor) -> bool:
+    if input_ids.device.type != "cpu" or not len(input_ids) or encoder.config.model_type not in WALKABLE_FAMILIES:
+        return False
+    # Gradient checkpointing lives in the layers' `forward`, which the unpadded path does not call.
+    return not (encoder.training and any(getattr(part, "gradient_checkpointing", False) for part in encoder.modules()))
 
 
 def pack(lengths: list[int], width: int) -> Tensor:

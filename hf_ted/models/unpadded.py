@@ -37,7 +37,9 @@ def encode_unpadded(
 
     source = torch.cat([torch.arange(row * width, row * width + lengths[row]) for row in order])
     positions = source % width + first_position(encoder.config)
-    hidden = encoder.embeddings(input_ids=input_ids.flatten()[source, None], position_ids=positions[:, None])[:, 0]
+    # Looked up by rows, since the Trainer's NEFTune scales its noise by their width.
+    words = encoder.get_input_embeddings()(input_ids).flatten(0, 1).index_select(0, source)
+    hidden = encoder.embeddings(input_ids=None, inputs_embeds=words[:, None], position_ids=positions[:, None])[:, 0]
     hidden = run_layers(encoder, hidden, attend)
     return hidden.new_zeros(rows * width, hidden.shape[-1]).index_copy_(0, source, hidden).view(rows, width, -1)
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import TrainerCallback
-
-from ..atomic import atomic_path
+from transformers import Trainer, TrainerCallback
 
 AVERAGE_WEIGHTS = "average.weights"  # only in the Trainer's checkpoints, to resume from
 AVERAGED_SHARE = 0.6
@@ -22,11 +20,14 @@ class WeightAverage(TrainerCallback):
         self.means: dict[str, torch.Tensor] = {}
         self.count = 0
 
-    def restore(self, checkpoint: Path) -> None:
-        if (checkpoint / AVERAGE_WEIGHTS).exists():
-            stored = load_file(checkpoint / AVERAGE_WEIGHTS)
-            self.count = int(stored.pop("count"))
-            self.means = {name: stored[name].to(weight.device, copy=True) for name, weight in self.weights.items()}
+    def save(self, path: Path) -> None:
+        means = {name: mean.contiguous() for name, mean in self.means.items()}
+        save_file({**means, "count": torch.tensor(self.count)}, path)
+
+    def load(self, path: Path) -> None:
+        stored = load_file(path)
+        self.count = int(stored.pop("count"))
+        self.means = {name: mean.to(self.weights[name].device, copy=True) for name, mean in stored.items()}
 
     @torch.no_grad()
     def apply(self) -> bool:
@@ -45,20 +46,22 @@ class WeightAverage(TrainerCallback):
             self.means = self.means or {name: torch.zeros_like(weight) for name, weight in self.weights.items()}
             for name, weight in self.weights.items():
                 self.means[name].lerp_(weight, 1 / self.count)
-        self.on_epoch_end(args, state, control)
 
-    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        # Ahead of the Trainer's own files, so that a checkpoint which looks whole has this one too.
-        if control.should_save:
-            self._store(args, state)
 
-    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self._store(args, state)  # `--save-strategy best` gives no notice
+class AveragingTrainer(Trainer):
+    """The stock Trainer, with a `WeightAverage` that its checkpoints keep."""
 
-    def _store(self, args: Any, state: Any) -> None:
-        path = Path(args.output_dir, f"checkpoint-{state.global_step}", AVERAGE_WEIGHTS)
-        if self.count and args.should_save and not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            with atomic_path(path) as temporary:
-                means = {name: mean.contiguous() for name, mean in self.means.items()}
-                save_file({**means, "count": torch.tensor(self.count)}, temporary)
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.average = WeightAverage(self.model)
+        self.add_callback(self.average)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        super().save_model(output_dir, _internal_call)
+        if _internal_call and self.args.should_save and self.average.count:
+            self.average.save(Path(output_dir or self.args.output_dir, AVERAGE_WEIGHTS))
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        super()._load_from_checkpoint(resume_from_checkpoint, model)
+        if (path := Path(resume_from_checkpoint, AVERAGE_WEIGHTS)).exists():
+            self.average.load(path)

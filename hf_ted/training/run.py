@@ -19,7 +19,7 @@ from ..models.errors import InputError
 from ..notices import announce
 from ..registration import KINDS
 from . import run_folder
-from .averaging import WeightAverage
+from .averaging import AveragingTrainer
 from .best_epoch import BestEpoch, load_trainable
 from .emotion import EmotionTask
 from .job import Job
@@ -65,7 +65,7 @@ def train(job: Job, splits: Splits, *, overwrite: bool = False) -> dict[str, Any
     best = BestEpoch(folder / run_folder.BEST_WEIGHTS, job.patience)
     with redirect_stdout(sys.stderr):  # the Trainer prints its log
         trainer = build_trainer(task, args, datasets, best)
-        candidates = _fit(trainer, best, WeightAverage(task.model) if task.averages_weights else None)
+        candidates = _fit(trainer, best)
         args.train_sampling_strategy = "random"  # grouping by length would reorder the predictions too
         outputs = {split: trainer.predict(datasets[split])[:2] for split in datasets if split != "train"}
     if not args.should_save:
@@ -135,17 +135,13 @@ def _file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _fit(trainer: Trainer, best: BestEpoch, average: WeightAverage | None) -> list[dict[str, Any]]:
+def _fit(trainer: Trainer, best: BestEpoch) -> list[dict[str, Any]]:
     """Train from the last whole checkpoint, and load the best weights. Returns all that were tried on dev."""
     args = trainer.args
     last = next(reversed(run_folder.checkpoints(Path(args.output_dir))), None)
     state = last and TrainerState.load_from_json(str(last / "trainer_state.json"))
     if state:
         announce(f"Resuming from step {state.global_step}.")
-    if average:
-        trainer.add_callback(average)
-        if last:
-            average.restore(last)
     # Left to itself, the Trainer would take more steps after a run that had already stopped.
     if state and (state.global_step >= state.max_steps or best.out_of_patience(args, state)):
         trainer._load_from_checkpoint(str(last))
@@ -161,7 +157,7 @@ def _fit(trainer: Trainer, best: BestEpoch, average: WeightAverage | None) -> li
     entries, _ = best.evaluations(args, trainer.state)
     if not entries or entries[-1]["step"] < trainer.state.global_step:
         trainer.evaluate()
-    if averaged := bool(average and average.apply()):
+    if averaged := isinstance(trainer, AveragingTrainer) and trainer.average.apply():
         trainer.evaluate()
     trainer.accelerator.wait_for_everyone()
     load_trainable(trainer.model, best.path)

@@ -68,3 +68,16 @@ def test_gradient_checkpointing_still_recomputes_the_layers(encoder):
     forwards = len(calls)
     loss.backward()
     assert len(calls) == 2 * forwards > 0
+
+
+def test_an_empty_batch_gives_no_logits(encoder):
+    emotion = tiny.ted(encoder)
+    assert emotion.model(**emotion.tokenizer.encode_conversations([[]], return_tensors="pt")).logits.shape == (0, 0, 3)
+
+
+def test_a_hook_on_the_word_embeddings_sees_whole_rows(encoder):
+    emotion, shapes = tiny.ted(encoder), []
+    emotion.model.get_input_embeddings().register_forward_hook(lambda _, ids, words: shapes.append(words.shape[:2]))
+    batch = batch_of(emotion)
+    emotion.model(**batch)
+    assert shapes == [batch["input_ids"].shape]
