@@ -1,37 +1,44 @@
 """HAN's layers, and the baseline that it is compared with. Equation numbers are the paper's."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
+from .transfer import send
+
 # These layers take sequences laid end to end, `[items, width]` with a length for each sequence, so that padding
-# costs no memory and cannot enter a GRU or a softmax.
+# costs no memory and cannot enter a GRU or a softmax. The lengths are on the host, so no shape has to be read back
+# from a device.
 
 
-def owners_of(lengths: Tensor) -> Tensor:
+def owners_of(items: Tensor, lengths: Tensor) -> Tensor:
     """The number of the sequence that each item belongs to."""
-    return torch.repeat_interleave(lengths)
+    return send(torch.repeat_interleave(lengths), items.device)
 
 
 def sum_sequences(items: Tensor, lengths: Tensor) -> Tensor:
-    return items.new_zeros(len(lengths), *items.shape[1:]).index_add(0, owners_of(lengths), items)
+    return items.new_zeros(len(lengths), *items.shape[1:]).index_add(0, owners_of(items, lengths), items)
 
 
 def run_recurrent(network: nn.RNNBase, items: Tensor, lengths: Tensor) -> Tensor:
     """Each item's state, in the order of the items."""
-    numbers = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(int(lengths.max()), device=items.device)
-    order = pack_padded_sequence(numbers, lengths.cpu(), batch_first=True, enforce_sorted=False)
+    numbers = (lengths.cumsum(0) - lengths)[:, None] + torch.arange(int(lengths.max()))
+    plan = pack_padded_sequence(numbers, lengths, batch_first=True, enforce_sorted=False)
+    order, back = send(torch.stack([plan.data, plan.data.argsort()]), items.device)
     # Under autocast cuDNN would run in float16, whatever was asked for, and a CPU may lack the kernel.
-    with torch.autocast(items.device.type, enabled=False):
-        packed = PackedSequence(items[order.data].to(network.all_weights[0][0].dtype), order.batch_sizes)
-        return network(packed)[0].data[order.data.argsort()]
+    device = items.device.type
+    with torch.autocast(device, enabled=False) if torch.amp.is_autocast_available(device) else nullcontext():
+        packed = PackedSequence(items[order].to(network.all_weights[0][0].dtype), plan.batch_sizes)
+        return network(packed)[0].data[back]
 
 
 def encode_sender(turns: Tensor, is_customer: Tensor) -> Tensor:
     """Equation 7: `[0 | t]` for the customer and `[t | 0]` for the helpdesk."""
-    return torch.cat([turns * ~is_customer[:, None], turns * is_customer[:, None]], dim=-1)
+    customer = send(is_customer[:, None], turns.device)
+    return torch.cat([turns * ~customer, turns * customer], dim=-1)
 
 
 class AttentiveGru(nn.Module):
@@ -50,7 +57,7 @@ class AttentiveGru(nn.Module):
     def forward(self, items: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         states = run_recurrent(self.gru, self.dropout(items), lengths)
         scores = self.context(self.projection(states).tanh())[:, 0].float()
-        owners = owners_of(lengths)
+        owners = owners_of(items, lengths)
         highest = scores.new_zeros(len(lengths)).scatter_reduce(0, owners, scores.detach(), "amax", include_self=False)
         weights = (scores - highest[owners]).exp()
         weights = weights / sum_sequences(weights, lengths)[owners]

@@ -22,7 +22,8 @@ from .hierarchy import BagOfWordsLstm, HierarchicalAttention, sum_sequences
 from .modeling_base import ConversationModel, share_of_batch
 from .pipeline_quality import DialogueQualityPipeline  # noqa: F401  (saving copies only the files imported here)
 from .ratings import Criteria
-from .token_attention import PASS_COST_IN_TOKENS
+from .token_attention import PASS_COST_IN_TOKENS, encode_plain_rows
+from .transfer import send
 
 OFF_SCALE = -1e4  # the logit beyond a narrower criterion's scale
 
@@ -126,6 +127,11 @@ class HanForDialogueQuality(ConversationModel):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.encoder.get_input_embeddings() if self.config.system == "han" else self.word_vectors
 
+    @property
+    def _input_device(self) -> torch.device:
+        # `self.device` fails in the replicas of DataParallel, which list no parameters.
+        return self.get_input_embeddings().weight.device
+
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
         if self.config.system == "han" and self.config.freeze_encoder:
@@ -135,22 +141,23 @@ class HanForDialogueQuality(ConversationModel):
 
     def encode_sentences(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """One vector for each sentence, from all their tokens end to end."""
+        tokens, lengths, device = tokens.cpu(), lengths.cpu(), self._input_device
         if self.config.system != "han":
-            sums = sum_sequences(self.word_vectors(tokens), lengths)
-            return sums if self.config.system == "bl_lstm" else sums / lengths[:, None]
-        on_cpu = tokens.device.type == "cpu"
+            sums = sum_sequences(self.word_vectors(send(tokens, device)), lengths)
+            return sums if self.config.system == "bl_lstm" else sums / send(lengths[:, None], device)
         sizes, starts = lengths.tolist(), lengths.cumsum(0) - lengths
-        groups = list(length_groups(sizes, *((2048, PASS_COST_IN_TOKENS) if on_cpu else (65_536, 8192))))
+        groups = list(length_groups(sizes, *((2048, PASS_COST_IN_TOKENS) if device.type == "cpu" else (65_536, 8192))))
         parts = []
         with torch.set_grad_enabled(torch.is_grad_enabled() and not self.config.freeze_encoder):
             for group in groups:
-                steps = torch.arange(sizes[group[0]], device=tokens.device)
+                steps = torch.arange(sizes[group[0]])
                 real = steps < lengths[group, None]
                 ids = tokens[(starts[group, None] + steps) * real].where(real, self.encoder.config.pad_token_id or 0)
-                vectors = self.encoder(input_ids=ids, attention_mask=real.long()).last_hidden_state
-                parts.append((vectors * real[..., None]).sum(1) / lengths[group, None])
-        order = torch.tensor([sentence for group in groups for sentence in group], device=tokens.device)
-        return torch.cat(parts)[order.argsort()]
+                ids, real = send(ids, device), send(real, device)
+                vectors = encode_plain_rows(self.encoder, ids, real)
+                parts.append((vectors * real[..., None]).sum(1) / real.sum(1, keepdim=True))
+        order = torch.tensor([sentence for group in groups for sentence in group])
+        return torch.cat(parts)[send(order.argsort(), device)]
 
     @can_return_tuple
     def forward(
@@ -166,15 +173,21 @@ class HanForDialogueQuality(ConversationModel):
         **kwargs: Any,
     ) -> HanOutput:
         """Takes what `HanTokenizer.encode_conversations` gives. With a frozen encoder, `sentence_vectors`
-        `[conversations, sentences, width]` from `encode_sentences` may stand in for the tokens."""
+        `[conversations, sentences, width]` from `encode_sentences` may stand in for the tokens.
+
+        Shapes are planned on the host. Rows that are left there spare a GPU the wait for reading them back.
+        """
         if sentence_turns is None or turn_sides is None:
             raise InputError("HAN needs sentences and turns. Give it the rows of `tokenizer.encode_conversations`.")
+        sentence_turns, turn_sides = sentence_turns.cpu(), turn_sides.cpu()
         is_sentence, is_turn = sentence_turns >= 0, turn_sides >= 0
         if sentence_vectors is not None:
-            sentences = sentence_vectors[is_sentence]
+            sentences = send(sentence_vectors, self._input_device).flatten(0, 1)
+            sentences = sentences[_places(is_sentence, sentences.device)]
         elif input_ids is not None and sentence_lengths is not None:
-            is_token = torch.arange(input_ids.shape[1], device=input_ids.device) < sentence_lengths.sum(1, keepdim=True)
-            sentences = self.encode_sentences(input_ids[is_token], sentence_lengths[is_sentence])
+            lengths = sentence_lengths.cpu()
+            is_token = torch.arange(input_ids.shape[1]) < lengths.sum(1, keepdim=True)
+            sentences = self.encode_sentences(input_ids.cpu()[is_token], lengths[is_sentence])
         else:
             raise InputError("HAN needs `input_ids` with `sentence_lengths`, or `sentence_vectors`.")
         if self.config.system == "han":
@@ -192,7 +205,9 @@ class HanForDialogueQuality(ConversationModel):
         if output_attentions and sentence_weights is None:
             raise InputError("system='bl_lstm' has no attention to return.")
         return HanOutput(
-            loss=None if labels is None else self._loss(logits, labels, widths, num_items_in_batch),
+            loss=None
+            if labels is None
+            else self._loss(logits, send(labels, logits.device), widths, num_items_in_batch),
             logits=logits,
             sentence_attention=_spread(sentence_weights, is_sentence) if output_attentions else None,
             turn_attention=_spread(turn_weights, is_turn) if output_attentions else None,
@@ -214,5 +229,10 @@ class HanForDialogueQuality(ConversationModel):
         return share_of_batch((losses * rated).sum(), rated.sum(), num_items_in_batch)
 
 
+def _places(real: Tensor, device: torch.device) -> Tensor:
+    """Where the real items stand in the flattened rows."""
+    return send(real.flatten().nonzero()[:, 0], device)
+
+
 def _spread(weights: Tensor, real: Tensor) -> Tensor:
-    return torch.zeros_like(real, dtype=weights.dtype).masked_scatter(real, weights)
+    return weights.new_zeros(real.numel()).index_copy(0, _places(real, weights.device), weights).view(real.shape)

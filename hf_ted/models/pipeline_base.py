@@ -11,6 +11,7 @@ from transformers import Pipeline
 from .configuration_base import require_number
 from .conversation import as_conversations, read_turns
 from .errors import InputError
+from .transfer import send
 
 # A pool is tokenised at once and sorted by length. Larger pools pad less; these limits keep memory flat.
 POOL_CONVERSATIONS = 1024
@@ -86,10 +87,7 @@ class ConversationPipeline(Pipeline):
             yield
 
     def to_device(self, batch: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        if self.device.type == "cuda":
-            # Only a copy from pinned memory leaves the host free to prepare the next batch.
-            return {name: tensor.pin_memory().to(self.device, non_blocking=True) for name, tensor in batch.items()}
-        return {name: tensor.to(self.device) for name, tensor in batch.items()}
+        return {name: send(tensor, self.device) for name, tensor in batch.items()}
 
 
 def refuse_options(unknown: Mapping[str, Any], known: str) -> None:

@@ -42,10 +42,12 @@ class DialogueQualityPipeline(ConversationPipeline):
     def _forward(
         self, prepared: dict[str, Any], batch_size: int | None = None, output_attentions: bool = False
     ) -> dict[str, Any]:
-        rows, outputs = prepared["rows"], {}
+        rows, pending, outputs = prepared["rows"], [], {}
         for group in length_groups([len(ids) for ids in rows["input_ids"]], BATCH_TOKENS, max_rows=batch_size):
             batch = self.tokenizer.pad({name: [rows[name][row] for row in group] for name in rows}, return_tensors="pt")
-            output = self.model(**self.to_device(batch), output_attentions=output_attentions)
+            # The batch stays on the host, where the model plans its shapes.
+            pending.append((group, self.model(**batch, output_attentions=output_attentions)))
+        for group, output in pending:
             on_host = {name: tensor.cpu() for name, tensor in output.items()}
             for place, row in enumerate(group):
                 outputs[row] = {name: tensor[place] for name, tensor in on_host.items()}

@@ -81,6 +81,16 @@ def encode_rows(
     return vectors
 
 
+def encode_plain_rows(encoder: PreTrainedModel, input_ids: Tensor, real: Tensor) -> Tensor:
+    """Token vectors of rows with no turns in them, whose `real` tokens all see each other."""
+    if not takes_masks(encoder.config):
+        return encoder(input_ids=input_ids, attention_mask=real.long()).last_hidden_state
+    # Given the usual mask, transformers would read it back from the device to see whether it hides anything.
+    embeddings = encoder.get_input_embeddings()(input_ids)
+    positions = torch.arange(input_ids.shape[1], device=input_ids.device)[None]
+    return _encode_with_bias(encoder, embeddings, positions, block(real[:, None, None], compute_dtype(embeddings)))
+
+
 def _can_drop_padding(encoder: PreTrainedModel, input_ids: Tensor) -> bool:
     if input_ids.device.type != "cpu" or not len(input_ids) or encoder.config.model_type not in WALKABLE_FAMILIES:
         return False
@@ -126,6 +136,10 @@ def _encode(
     encoder: PreTrainedModel, config: Any, embeddings: Tensor, positions: Tensor, turn_ids: Tensor, owners: Tensor
 ) -> Tensor:
     bias = token_bias(config, turn_ids, owners, compute_dtype(embeddings))
+    return _encode_with_bias(encoder, embeddings, positions, bias)
+
+
+def _encode_with_bias(encoder: PreTrainedModel, embeddings: Tensor, positions: Tensor, bias: Tensor) -> Tensor:
     mask: Tensor | dict[str, Tensor] = bias
     if encoder.config.model_type == "modernbert":
         # Given one mask, ModernBERT's local layers would lose their window.

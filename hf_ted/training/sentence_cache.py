@@ -46,8 +46,8 @@ def encode_distinct(model: Any, sentences: list[tuple[int, ...]]) -> Tensor:
     with tqdm(total=sum(map(len, sentences)), desc="Encoding sentences", unit=" tokens", disable=None) as progress:
         for start in range(0, len(sentences), SENTENCES_PER_CALL):
             numbers = by_length[start : start + SENTENCES_PER_CALL]
-            tokens = torch.tensor([token for number in numbers for token in sentences[number]], device=model.device)
-            lengths = torch.tensor([len(sentences[number]) for number in numbers], device=model.device)
+            tokens = torch.tensor([token for number in numbers for token in sentences[number]])
+            lengths = torch.tensor([len(sentences[number]) for number in numbers])
             vectors[numbers] = model.encode_sentences(tokens, lengths).float().cpu()
             progress.update(len(tokens))
     return vectors

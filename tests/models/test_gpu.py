@@ -37,6 +37,19 @@ def test_packed_batches_agree_with_the_cpu_and_never_wait_for_the_host(encoders,
     pipe = type(pipe)(pipe.model, pipe.tokenizer, device="cuda", bf16=False)
     tiny.assert_close(all_scores(pipe), expected, 1e-4)
     tiny.assert_close(tiny.probabilities([pipe.live().add(CONVERSATIONS[0][0], top_k=None)]), expected[:1], 1e-4)
+    assert_agrees_in_bf16_without_waiting(pipe, expected)
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_han_agrees_with_the_cpu_and_never_waits_for_the_host(encoders, family):
+    pipe = tiny.han(encoders(family))
+    expected = all_scores(pipe)
+    pipe = type(pipe)(pipe.model, pipe.tokenizer, device="cuda", bf16=False)
+    tiny.assert_close(all_scores(pipe), expected, 1e-3)  # cuDNN's GRU may compute in TF32
+    assert_agrees_in_bf16_without_waiting(pipe, expected)
+
+
+def assert_agrees_in_bf16_without_waiting(pipe, expected):
     pipe.bf16 = True
     pipe.model.register_forward_pre_hook(lambda *_: torch.cuda.set_sync_debug_mode("error"))
     pipe.model.register_forward_hook(lambda *_: torch.cuda.set_sync_debug_mode("default"), always_call=True)

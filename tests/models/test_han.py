@@ -20,6 +20,7 @@ CHAT = [
 ]
 SENTENCES = [["Hello there.", "My box is late!", "Awful."], ["Okay."], ["你好。", "谢谢！"]]
 SYSTEMS = ("han", "han_without_bert", "bl_lstm")
+FAMILIES_AND_SYSTEMS = [*((family, "han") for family in FAMILIES), *(("bert", system) for system in SYSTEMS[1:])]
 
 
 def plain_attention(layer, vectors):
@@ -69,7 +70,27 @@ def test_bl_lstm_agrees_with_a_plain_loop(encoder):
     assert_close(distribution(pipe(CHAT)), pipe.model.classifier(states.sum(0)).softmax(-1))
 
 
-@pytest.mark.parametrize(("family", "system"), [*((f, "han") for f in FAMILIES), *(("bert", s) for s in SYSTEMS[1:])])
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("attention", ["sdpa", "eager"])
+@torch.no_grad()
+def test_sentence_vectors_are_those_of_the_encoders_own_forward(encoders, family, attention):
+    pipe = han(encoders(family), attn_implementation=attention)
+    sentences = [torch.tensor(pipe.tokenizer.encode("my box is late " * n)) for n in (1, 9, 0, 7, 8)]
+    expected = [pipe.model.encoder(ids[None]).last_hidden_state[0].mean(0) for ids in sentences]
+    lengths = torch.tensor([len(ids) for ids in sentences])
+    assert_close(pipe.model.encode_sentences(torch.cat(sentences), lengths), torch.stack(expected))
+
+
+@pytest.mark.parametrize(("family", "system"), FAMILIES_AND_SYSTEMS)
+def test_a_batch_reads_no_value_back_from_its_device(encoders, family, system):
+    """Tensors on the meta device have no values, so whatever would make a GPU wait for the host fails there."""
+    pipe = han(encoders(family), system=system)
+    rows = pipe.tokenizer.encode_conversations([CHAT, conversation(9), conversation(1)], return_tensors="pt")
+    output = pipe.model.to("meta")(**rows, output_attentions=system != "bl_lstm")
+    assert (output.logits.device.type, output.logits.shape) == ("meta", (3, 1, 5))
+
+
+@pytest.mark.parametrize(("family", "system"), FAMILIES_AND_SYSTEMS)
 def test_padding_and_neighbours_change_no_score(encoders, family, system):
     pipe = han(encoders(family), system=system)
     many = [CHAT, conversation(1), conversation(30), [{"speaker": "agent", "text": ""}]]
