@@ -62,9 +62,7 @@ def run(args: argparse.Namespace) -> None:
     record = train(_job(args, arguments), Splits.read(args.data, **reading_options(args)), overwrite=args.overwrite)
     if record is not None:
         split = list(record["scores"])[-1]
-        recipe = record["recipe"]
-        kept = "the averaged weights" if recipe.get("averaged_weights") else f"epoch {recipe['kept_epoch']:g}"
-        print(f"Saved {kept}, the best on dev, in {args.output_dir}. On {split}:\n")
+        print(f"Saved epoch {record['recipe']['kept_epoch']:g}, the best on dev, in {args.output_dir}. On {split}:\n")
         print(format_report("ted" if args.task == "emotion" else "han", record["scores"][split]))
         if pushes:
             print(f"\nPushed to {push(args.output_dir, repo_id, private=private, token=token, revision=revision)}")

@@ -33,11 +33,6 @@ class EmotionTask(Task):
     fixed_settings = ("speaker_tokens", "turn_layers", "turn_heads", "feed_forward")
     head_learning_rate = 1e-4
 
-    @property
-    def averages_weights(self) -> bool:
-        # A preset stays exact to the paper, and the mean of an adapter's two factors is not that of their product.
-        return not (self.job.preset or self.job.lora_rank)
-
     def build(self) -> None:
         job = self.job
         sigma = max(1.0, round(float(np.std([len(each["turns"]) for each in self.parts["train"]])), 2))

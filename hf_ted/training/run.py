@@ -19,7 +19,6 @@ from ..models.errors import InputError
 from ..notices import announce
 from ..registration import KINDS
 from . import run_folder
-from .averaging import AveragingTrainer
 from .best_epoch import BestEpoch, load_trainable
 from .emotion import EmotionTask
 from .job import Job
@@ -157,18 +156,11 @@ def _fit(trainer: Trainer, best: BestEpoch) -> list[dict[str, Any]]:
     entries, _ = best.evaluations(args, trainer.state)
     if not entries or entries[-1]["step"] < trainer.state.global_step:
         trainer.evaluate()
-    if averaged := isinstance(trainer, AveragingTrainer) and trainer.average.apply():
-        trainer.evaluate()
     trainer.accelerator.wait_for_everyone()
     load_trainable(trainer.model, best.path)
     entries, kept = best.evaluations(args, trainer.state)
     return [
-        {
-            "epoch": round(entry["epoch"], 2),
-            "averaged": averaged and entry is entries[-1],
-            "dev": entry[best.key(args)],
-            "kept": number == kept,
-        }
+        {"epoch": round(entry["epoch"], 2), "dev": entry[best.key(args)], "kept": number == kept}
         for number, entry in enumerate(entries)
     ]
 
@@ -194,7 +186,6 @@ def _describe_recipe(task: Task, trainer: Trainer, kept: dict[str, Any]) -> dict
         "steps": trainer.state.global_step,
         "epochs": round(trainer.state.epoch, 2),
         "kept_epoch": kept["epoch"],
-        "averaged_weights": kept["averaged"],
         "chosen_by": f"dev {args.metric_for_best_model}",
         "processes": args.world_size,
         "device": torch.cuda.get_device_name() if args.device.type == "cuda" else args.device.type,

@@ -45,11 +45,6 @@ class Task(ABC):
         self.on_cpu = bool(job.arguments.get("use_cpu")) or not torch.accelerator.is_available()
         self.build()
 
-    @property
-    def averages_weights(self) -> bool:
-        """Whether the mean of the run's later weights competes on dev with those of each epoch."""
-        return False
-
     def open_model(self, untrained_defaults: dict[str, Any], defaults: dict[str, Any]) -> None:
         """Open the job's checkpoint with the job's settings. One never trained gets the recipe's too."""
         assert self.job.model is not None

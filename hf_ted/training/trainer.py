@@ -9,7 +9,6 @@ from transformers import Trainer, TrainingArguments, get_scheduler
 from ..models.configuration_base import require_number
 from ..models.errors import InputError
 from ..notices import announce
-from .averaging import AveragingTrainer
 from .best_epoch import BestEpoch
 from .job import Job
 from .lora import Lora, LoraTrainer
@@ -103,7 +102,7 @@ def build_trainer(task: Task, args: TrainingArguments, datasets: dict[str, Datas
         new_tokens = [tokenizer.turn_token_id, *tokenizer.speaker_token_ids] if task.job.task == "emotion" else []
         lora = Lora(model, task.job.lora_rank, new_tokens)
     groups = _parameter_groups(model, args, head_learning_rate(task, args))
-    trainer_class = LoraTrainer if lora else AveragingTrainer if task.averages_weights else Trainer
+    trainer_class = LoraTrainer if lora else Trainer
     try:
         optimizer, options = Trainer.get_optimizer_cls_and_kwargs(args, model)
         # The Trainer would build its schedule only once it runs.

@@ -127,8 +127,7 @@ def test_a_run_ended_by_sigkill_resumes_to_the_same_result(train, corpus_file, e
     python("-c", KILLED_IN_MID_SAVE, *command, home=tmp_path / "home", status=-signal.SIGKILL)
     assert "Resuming from step 12." in train(*flags).err
     train(*flags, into="whole")
-    for saved in ("model.safetensors", "checkpoint-24/average.weights"):
-        tiny.assert_close(load_file(tmp_path / "run" / saved), load_file(tmp_path / "whole" / saved), 1e-6)
+    tiny.assert_close(weights(tmp_path / "run"), weights(tmp_path / "whole"), 1e-6)
     resumed, whole = (run_folder.read_record(tmp_path / name)["candidates"] for name in ("run", "whole"))
     assert resumed == whole  # step 12 ends an epoch, whose evaluation must not be lost
 
