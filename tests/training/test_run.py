@@ -52,6 +52,8 @@ def test_the_best_dev_epoch_is_kept_not_the_last(train, tmp_path):
     best = max((entry for entry in log_of(tmp_path / "run") if "eval_loss" in entry), key=lambda e: e["eval_loss"])
     assert best["step"] < 24
     tiny.assert_close(weights(tmp_path / "run"), weights(tmp_path / "run" / f"checkpoint-{best['step']}"), 0)
+    candidates = run_folder.read_record(tmp_path / "run")["candidates"]
+    assert [each["dev"] for each in candidates if each["kept"]] == [best["eval_loss"]]
 
 
 def test_the_card_is_whole_and_no_local_path_or_pickle_is_saved(emotion_checkpoint, quality_checkpoint):
