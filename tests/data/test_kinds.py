@@ -66,9 +66,21 @@ def test_a_first_row_with_a_time_is_no_header(tmp_path):
     assert said(read(tmp_path, content, speaker_column="3", text_column="4")) == [[("Ida", "a"), ("Tom", "b")]]
 
 
-def test_a_code_fence_is_named_as_the_cause(tmp_path):
-    with pytest.raises(InputError, match="Markdown code fence"):
-        read(tmp_path, "```csv\nspeaker,text\nIda,a\n```\n")
+@pytest.mark.parametrize("charset", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("```csv\nspeaker,text\nIda,a\n```\n", "Markdown code fence"),
+        ("\r\n```CSV\r\nspeaker,text\r\nIda,a\r\n```\r\n", "Markdown code fence"),
+        ('```json\n[{"speaker": "Ida", "text": "a"}]\n```\n', "Markdown code fence"),
+        ('<?xml version="1.0"?>\n<chat>\n<line>Ida: a</line>\n</chat>\n', "it is XML"),
+        ("<!doctype html>\n<p>Ida: a</p>\n<p>Tom: b</p>\n", "a web page"),
+        ("\n<HTML><BODY>\nIda: a<BR>\nTom: b<BR>\n</BODY></HTML>\n", "a web page"),
+    ],
+)
+def test_markup_around_the_chats_is_named_as_the_cause(tmp_path, content, cause, charset):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, content.encode(charset))
 
 
 def test_a_short_list_of_messages_stays_before_a_long_one(tmp_path):

@@ -24,10 +24,12 @@ UNREADABLE = {
     b"SQLite format": "a SQLite database. Export its messages as CSV",
     b"\x80\x04\x95": "a pickle, which could run code. Save the data as Parquet or JSON",
     b"\x80\x05\x95": "a pickle, which could run code. Save the data as Parquet or JSON",
-    **dict.fromkeys((b"```json", b"```ndjson", b"```csv", b"```tsv"), "in a Markdown code fence. Remove that"),
-    b"<?xml": "XML. Export the conversations as CSV or JSON",
-    b"<!DOCTYPE": "a web page. Export the conversations as CSV or JSON",
-    b"<html": "a web page. Export the conversations as CSV or JSON",
+}
+# Sought in the decoded text and in lower case, so that no charset, byte order mark or blank line hides them.
+UNREADABLE_TEXT = {
+    ("```json", "```ndjson", "```csv", "```tsv"): "in a Markdown code fence. Remove that",
+    ("<?xml",): "XML. Export the conversations as CSV or JSON",
+    ("<!doctype", "<html"): "a web page. Export the conversations as CSV or JSON",
 }
 
 
@@ -51,6 +53,10 @@ def _format_of(source: Source) -> ModuleType:
     for magic, description in UNREADABLE.items():
         if source.first_bytes.startswith(magic):
             raise source.journal.error(f"it is {description}")
+    found = next((module for module in _modules if module.recognises(source)), None)
+    if found in (None, FORMATS["csv"], FORMATS["transcript"]):  # any text with commas or colons passes for these
+        for openings, description in UNREADABLE_TEXT.items():
+            if source.head.lower().startswith(openings):
+                raise source.journal.error(f"it is {description}")
     # With no sign in the content, the format that the name suggests is best placed to say what is wrong.
-    by_name = SUFFIXES.get(source.path.suffix.lower() if source.first_bytes else "", FORMATS["csv"])
-    return next((module for module in _modules if module.recognises(source)), by_name)
+    return found or SUFFIXES.get(source.path.suffix.lower() if source.first_bytes else "", FORMATS["csv"])
