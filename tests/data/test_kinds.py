@@ -73,6 +73,10 @@ def test_a_first_row_with_a_time_is_no_header(tmp_path):
         ("```csv\nspeaker,text\nIda,a\n```\n", "Markdown code fence"),
         ("\r\n```CSV\r\nspeaker,text\r\nIda,a\r\n```\r\n", "Markdown code fence"),
         ('```json\n[{"speaker": "Ida", "text": "a"}]\n```\n', "Markdown code fence"),
+        ("```txt\nspeaker\ttext\nIda\ta\nTom\tb\n```\n", "Markdown code fence"),
+        ("```\ntext,speaker\na,Ida\nb,Tom\n```\n", "Markdown code fence"),
+        ('```\n[{"speaker": "Ida", "text": "a"}]\n```\n', "Markdown code fence"),
+        ('```\n{"speaker": "Ida", "text": "a"}\n{"speaker": "Tom", "text": "b"}\n```\n', "Markdown code fence"),
         ('<?xml version="1.0"?>\n<chat>\n<line>Ida: a</line>\n</chat>\n', "it is XML"),
         ("<!doctype html>\n<p>Ida: a</p>\n<p>Tom: b</p>\n", "a web page"),
         ("\n<HTML><BODY>\nIda: a<BR>\nTom: b<BR>\n</BODY></HTML>\n", "a web page"),
@@ -81,6 +85,16 @@ def test_a_first_row_with_a_time_is_no_header(tmp_path):
 def test_markup_around_the_chats_is_named_as_the_cause(tmp_path, content, cause, charset):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, content.encode(charset))
+
+
+@pytest.mark.parametrize("opening", ["```", "```text"])
+@pytest.mark.parametrize(
+    "turn", ["{}: {}", "[10:00] {}: {}", "[03/04/2026, 10:00:00] {}: {}"], ids=["plain", "timed", "whatsapp"]
+)
+def test_a_transcript_in_a_code_fence_reads_as_without(tmp_path, opening, turn):
+    turns = [("Ida", "It says\n```\nE42\n```"), ("Tom", "Try again."), ("Ida", "Thanks!")]
+    content = "\n".join([opening, *(turn.format(*each) for each in turns), "```", "", ""])
+    assert said(read(tmp_path, content)) == [turns]
 
 
 def test_a_short_list_of_messages_stays_before_a_long_one(tmp_path):

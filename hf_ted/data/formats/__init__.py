@@ -1,10 +1,12 @@
 """File formats. Each is a module with `NAMES`, `SUFFIXES`, `recognises(source)` and `records(source)`."""
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from types import ModuleType
 
 from ..records import Record
+from .json_document import START as JSON_START
 from .source import Source
 
 # The first that recognises a file reads it, so the surest signs come first.
@@ -27,10 +29,12 @@ UNREADABLE = {
 }
 # Sought in the decoded text and in lower case, so that no charset, byte order mark or blank line hides them.
 UNREADABLE_TEXT = {
-    ("```json", "```ndjson", "```csv", "```tsv"): "in a Markdown code fence. Remove that",
+    ("```",): "in a Markdown code fence. Remove that",
     ("<?xml",): "XML. Export the conversations as CSV or JSON",
     ("<!doctype", "<html"): "a web page. Export the conversations as CSV or JSON",
 }
+# A fence that neither names a format of data nor opens on JSON.
+FENCED_PROSE = re.compile(rf"```(?!json|ndjson|csv|tsv).*\n(?!\s*(?:{JSON_START.pattern}))", re.I)
 
 
 def read_file(source: Source) -> Iterator[Record]:
@@ -54,6 +58,8 @@ def _format_of(source: Source) -> ModuleType:
         if source.first_bytes.startswith(magic):
             raise source.journal.error(f"it is {description}")
     found = next((module for module in _modules if module.recognises(source)), None)
+    if found is FORMATS["transcript"] and FENCED_PROSE.match(source.head):
+        return found
     if found in (None, FORMATS["csv"], FORMATS["transcript"]):  # any text with commas or colons passes for these
         for openings, description in UNREADABLE_TEXT.items():
             if source.head.lower().startswith(openings):

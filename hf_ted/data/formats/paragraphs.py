@@ -17,9 +17,23 @@ class Paragraph(NamedTuple):
     lines: list[str]
 
 
+def unfenced_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """Without the last line, if it closes a Markdown code fence around the whole text."""
+    is_fenced = source.head.startswith("```")
+    held: list[tuple[int, str]] = []  # a fence and the blank lines after it, until more text follows
+    for number, line in source.numbered_lines():
+        if held and line.strip():
+            yield from held
+            held = []
+        if held or (is_fenced and line.strip() == "```"):
+            held.append((number, line))
+        else:
+            yield number, line
+
+
 def paragraphs(source: Source) -> Iterator[Paragraph]:
     blank_lines = 0
-    for is_filled, run in groupby(source.numbered_lines(), lambda numbered: bool(numbered[1].strip())):
+    for is_filled, run in groupby(unfenced_lines(source), lambda numbered: bool(numbered[1].strip())):
         if not is_filled:
             blank_lines = sum(1 for _ in run)
             continue
