@@ -36,7 +36,7 @@ def test_a_kept_run_has_no_text_or_truth_and_scores_as_it_did(
         assert figure in kept_runs("--runs", runs, "score", corpus_file)
 
 
-@pytest.mark.parametrize("corpus", ["meld", "dailydialog"])
+@pytest.mark.parametrize("corpus", ["meld", "emorynlp", "dailydialog"])
 def test_the_docs_give_the_scores_of_the_kept_predictions(kept_runs, real_data, corpus):
     figures = re.findall(r"[\d.]+(?: ± [\d.]+)? \[\d[\d., ]+\]", kept_runs("score", real_data / corpus))
     docs = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
