@@ -1,13 +1,11 @@
 """Changes to the default emotion recipe, compared on dev. None is part of the package.
 
 python benchmarks/levers.py MELD_FOLDER --levers default epochs --seeds 1111 2222 3333
-python benchmarks/levers.py MELD_FOLDER --levers default goemotions --goemotions GOEMOTIONS_FOLDER
 
 The same command resumes. To compare a sentence-embedding start with a plain one, run `default` on each --encoder.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,18 +18,7 @@ from hf_ted.training.job import DEFAULT_ENCODER, Job
 from hf_ted.training.reproduce.report import difference
 from hf_ted.utils.tables import format_table
 
-LEVERS = ("default", "epochs", "goemotions")
-
-
-def train_with(lever: str, job: Job, splits: Splits, args: argparse.Namespace) -> None:
-    if lever == "epochs":
-        job = replace(job, arguments={**job.arguments, "num_train_epochs": 2 * EPOCHS})
-    elif lever == "goemotions":  # one epoch, shared by all seeds and corpora
-        folder = job.output_dir.parents[2] / "goemotions"
-        first = replace(job, output_dir=folder, arguments={"num_train_epochs": 1, "per_device_train_batch_size": 64})
-        run.train(first, Splits.read(args.goemotions))
-        job = replace(job, encoder=None, model=str(folder))
-    run.train(job, splits)
+LEVERS: dict[str, dict[str, int]] = {"default": {}, "epochs": {"num_train_epochs": 2 * EPOCHS}}
 
 
 def main() -> None:
@@ -40,24 +27,22 @@ def main() -> None:
     parser.add_argument("--levers", nargs="+", choices=LEVERS, required=True, help="each is compared with the first")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1111, 2222, 3333])
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
-    parser.add_argument("--goemotions", type=Path, metavar="FOLDER")
     parser.add_argument("--output-dir", type=Path, default=Path("runs/levers"))
     args = parser.parse_args()
-    if "goemotions" in args.levers and not args.goemotions:
-        parser.error("that lever needs --goemotions")
     quiet_libraries()
 
     splits, rows = Splits.read(args.data), []
     folder = args.output_dir / Path(args.encoder).name / args.data.name
     jobs = {
         lever: [
-            Job("emotion", folder / lever / str(seed), args.encoder, arguments={"seed": seed}) for seed in args.seeds
+            Job("emotion", folder / lever / str(seed), args.encoder, arguments={**LEVERS[lever], "seed": seed})
+            for seed in args.seeds
         ]
         for lever in args.levers
     }
     for lever, seeds in jobs.items():
         for job in seeds:
-            train_with(lever, job, splits, args)
+            run.train(job, splits)
         dev = [100 * run_folder.read_record(job.output_dir)["scores"]["validation"][splits.headline] for job in seeds]
         gain = difference(seeds, jobs[args.levers[0]], "validation", splits.headline)
         shown = "{:+.1f} [{:+.1f}, {:+.1f}]".format(*gain) if rows else ""
