@@ -75,6 +75,7 @@ class Describer:
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         """From `[slots, labels + signals]` to the same shape: the softmax of TED's equation 4, and the sigmoids."""
+        logits = np.asarray(logits, np.float64)  # in float32 two sure sentences both round to 1, and `pool` sees a tie
         labels, signals = logits[:, : len(self.labels)] / self.temperature, logits[:, len(self.labels) :]
         odds = np.exp(labels - labels.max(1, keepdims=True))
         return np.hstack([odds / odds.sum(1, keepdims=True), (1 + np.tanh(signals / self.signal_temperature / 2)) / 2])

@@ -40,5 +40,5 @@ class Turns(NamedTuple):
         config = copy(config)
         config.update(settings)
         describe = Describer(config)
-        slots = describe.probabilities(self.values.astype(np.float64))
+        slots = describe.probabilities(self.values)
         return np.array([describe.pool(turn) for turn in np.split(slots, self.starts[1:])])

@@ -1,10 +1,12 @@
 """Signals, mood, sides and sentences as the unit."""
 
+import numpy as np
 import pytest
 import torch
 
 import hf_ted
 from hf_ted import InputError
+from hf_ted.models.results import Describer
 from hf_ted.models.sentences import new_words
 from tests import tiny
 
@@ -51,6 +53,13 @@ def test_a_turn_answers_with_its_most_telling_sentence_and_any_sentences_signal(
     assert whole["signal_scores"] == pytest.approx(
         {x: max(turn["signal_scores"][x] for turn in apart) for x in SIGNALS}
     )
+
+
+def test_the_surer_of_two_very_sure_sentences_answers_in_either_order(encoder):
+    describe = Describer(tiny.ted(encoder).model.config)
+    logits = np.float32([[0, 20, 0], [25, 0, 0]])  # anger, joy, neutral; float32 rounds both tops to 1
+    for slots in (logits, logits[::-1]):
+        assert describe.labels[describe.pool(describe.probabilities(slots)).argmax()] == "anger"
 
 
 def test_a_long_turn_is_read_whole(pipe):
