@@ -97,6 +97,26 @@ def test_a_transcript_in_a_code_fence_reads_as_without(tmp_path, opening, turn):
     assert said(read(tmp_path, content)) == [turns]
 
 
+@pytest.mark.parametrize(
+    "turn",
+    [
+        "\x1b[32m{}: {}\x1b[0m",
+        "\x1b[1;38;5;208m{}:\x1b[m {}",
+        "\x1b[2m[10:00]\x1b[0m \x1b[01;34m\x1b[K{}\x1b[m\x1b[K: {}",
+        "\x1b[32m[03/04/2026, 10:00:00] {}: {}\x1b[0m",
+    ],
+    ids=["line", "name", "timed", "whatsapp"],
+)
+def test_a_log_in_a_terminals_colours_reads_as_without(tmp_path, turn):
+    turns = [("Ida", "It says [31m"), ("Tom", "Try again."), ("Ida", "Thanks!")]
+    assert said(read(tmp_path, "".join(turn.format(*each) + "\n" for each in turns))) == [turns]
+
+
+def test_a_cell_keeps_a_terminals_colours(tmp_path):
+    pasted = "It says \x1b[1;31mE42\x1b[0m"
+    assert said(read(tmp_path, f"speaker,text\nIda,{pasted}\nTom,Oh\n")) == [[("Ida", pasted), ("Tom", "Oh")]]
+
+
 def test_a_short_list_of_messages_stays_before_a_long_one(tmp_path):
     lists = {"train": [{"chat_id": 1, "text": "a"}], "test": [{"chat_id": 2, "text": "b"}] * 1001}
     assert [each["split"] for each in read(tmp_path, lists)] == ["train", "test"]

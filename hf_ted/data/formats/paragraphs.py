@@ -5,7 +5,7 @@ from itertools import groupby, islice
 from typing import NamedTuple
 
 from .. import limits
-from .source import Source
+from .source import COLOURS, Source
 
 # A turn takes a line or a few, so a longer run than this cannot be one conversation.
 MOST_LINES = 2 * limits.CONVERSATION_TURNS
@@ -17,11 +17,12 @@ class Paragraph(NamedTuple):
     lines: list[str]
 
 
-def unfenced_lines(source: Source) -> Iterator[tuple[int, str]]:
-    """Without the last line, if it closes a Markdown code fence around the whole text."""
+def plain_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """Without a terminal's colours, or a last line that closes a Markdown code fence around the whole text."""
     is_fenced = source.head.startswith("```")
     held: list[tuple[int, str]] = []  # a fence and the blank lines after it, until more text follows
-    for number, line in source.numbered_lines():
+    for number, written in source.numbered_lines():
+        line = COLOURS.sub("", written)
         if held and line.strip():
             yield from held
             held = []
@@ -33,7 +34,7 @@ def unfenced_lines(source: Source) -> Iterator[tuple[int, str]]:
 
 def paragraphs(source: Source) -> Iterator[Paragraph]:
     blank_lines = 0
-    for is_filled, run in groupby(unfenced_lines(source), lambda numbered: bool(numbered[1].strip())):
+    for is_filled, run in groupby(plain_lines(source), lambda numbered: bool(numbered[1].strip())):
         if not is_filled:
             blank_lines = sum(1 for _ in run)
             continue

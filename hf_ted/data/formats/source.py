@@ -19,6 +19,8 @@ HEAD = 2**16
 UNDECODABLE = "\udfff"
 codecs.register_error("hf_ted.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# A log that was saved from a terminal keeps the codes that colour it, and that clear the rest of a line.
+COLOURS = re.compile(r"\x1b\[[\d;:]*[mK]")
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
@@ -53,7 +55,7 @@ class Source:
             text = file.read(HEAD)
         if len(CONTROL_CHARACTER.findall(text)) > max(2, len(text) // 20):
             raise self.journal.error(f"it is binary, or text in another charset than {self.charset}. Give `charset=`")
-        return text.lstrip("\ufeff").lstrip()
+        return COLOURS.sub("", text).lstrip("\ufeff").lstrip()
 
     def binary(self) -> AbstractContextManager[IO[bytes]]:
         return self.opener() if self.opener else open(self.path, "rb")

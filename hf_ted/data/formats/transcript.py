@@ -12,7 +12,7 @@ from ..schema.not_turns import is_event
 from ..schema.reshaping import Reshaper
 from ..schema.speaker_lines import Said, TurnFinder
 from ..schema.vendors import Vendor, composed, vendors_for
-from .paragraphs import Paragraph, paragraphs, unfenced_lines
+from .paragraphs import Paragraph, paragraphs, plain_lines
 from .source import Source
 
 NAMES = ("transcript", "txt")
@@ -68,7 +68,7 @@ def _vendor(source: Source) -> Vendor | None:
 def _by_vendor(source: Source, vendor: Vendor) -> Iterator[Record]:
     """One conversation, in the order in which it is written."""
     is_quoted = _is_from_a_spreadsheet(source.head)
-    lines = ((number, (_unquoted(line) if is_quoted else line).rstrip()) for number, line in unfenced_lines(source))
+    lines = ((number, (_unquoted(line) if is_quoted else line).rstrip()) for number, line in plain_lines(source))
     reshaper = Reshaper(vendor, source.options, source.journal)
     try:
         for line, message in vendor.messages_in(lines):
