@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from ..utils.locks import locked_folder
 from ..utils.notices import announce
-from .output_folder import check_output, file_names, written_together
-from .overview import Overview
+from .output.folder import check_output, file_names, written_together
+from .output.summary import FIRST_TO_READ, Summary, summary_of, summary_text
+from .output.table_files import to_arrow, write_csv, write_parquet
+from .output.tables import Table, conversations_table, trend_table, turns_table
 from .predicting import Scheme
 from .report.page import write_report
 from .settings import Settings
+from .statistics.overview import Overview
 from .store import Store
-from .summary import FIRST_TO_READ, Summary, summary_of, summary_text
-from .table_files import to_arrow, write_csv, write_parquet
-from .tables import Table, conversations_table, trend_table, turns_table
 
 if TYPE_CHECKING:
     from pandas import DataFrame

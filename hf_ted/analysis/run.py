@@ -16,13 +16,13 @@ from ..utils.notices import announce
 from ..utils.progress import with_progress
 from .chats import chat_of
 from .findings import finding_of
-from .output_folder import check_output
-from .overview import Overview
+from .output.folder import check_output
 from .predicting import Model, Models
-from .privacy import Privacy
+from .privacy.policy import Privacy
 from .result import Analysis
 from .settings import TRANSCRIPTS, Settings
 from .start_times import StartTimes
+from .statistics.overview import Overview
 from .store import Store
 
 RESUME_FILE = ".analyze.journal"

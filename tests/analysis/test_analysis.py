@@ -22,7 +22,7 @@ def test_it_saves_the_commands_files_and_its_frames_are_those_files(tmp_path, mo
     command, saved = ({f.name: f.read_bytes() for f in (tmp_path / name).iterdir()} for name in ("command", "saved"))
     assert saved == command
     assert f"{analysis}\n" == capsys.readouterr().out
-    for name in ("conversations", "turns", "trend"):
+    for name in ("conversations", "turns", "statistics.trend"):
         frame, written = getattr(analysis, name), pandas.read_csv(tmp_path / "saved" / f"{name}.csv")
         pandas.testing.assert_frame_equal(frame.mask(frame == ""), written, check_dtype=False)
 
@@ -56,7 +56,7 @@ def test_a_notebook_shows_the_ranked_list_with_users_text_as_text():
     assert not any(tag in shown for tag in ("<b>", "<script>", "<i>", "<u>"))
 
 
-@pytest.mark.parametrize("name", ["language", "ranking", "reasons", "result", "run", "trend"])
+@pytest.mark.parametrize("name", ["language", "ranking", "reasons", "result", "run", "statistics.trend"])
 def test_the_docstrings_examples_run(name, monkeypatch):
     install_support(monkeypatch)
     failed, tried = doctest.testmod(importlib.import_module(f"hf_ted.analysis.{name}"))

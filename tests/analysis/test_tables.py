@@ -1,7 +1,7 @@
 import pyarrow.parquet
 import pytest
 
-from hf_ted.analysis.table_files import escape_formula
+from hf_ted.analysis.output.table_files import escape_formula
 from tests.analysis.fakes import analyze, chat, install, rows_of
 
 

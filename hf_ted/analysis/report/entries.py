@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 
 from ..findings import Finding, TurnFinding, counts_toward_mood
-from ..groups import Breakdown, group_values
 from ..mood import Course, third
-from ..trend import period_name
+from ..statistics.groups import Breakdown, group_values
+from ..statistics.trend import period_name
 from ..user_columns import SOURCE_ROW, Cell, conversation_cells, turn_cells
 from ..wording import shortened
 

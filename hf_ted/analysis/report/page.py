@@ -10,15 +10,15 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from ...utils.notices import counted
-from ..agreement import in_words
 from ..mood import NOTICEABLE, tone
-from ..overview import BARS_A_SIDE, Overview
 from ..predicting import Scheme
 from ..reasons import signal_of
 from ..settings import Settings
-from ..shares import ENOUGH
+from ..statistics.agreement import in_words
+from ..statistics.overview import BARS_A_SIDE, Overview
+from ..statistics.shares import ENOUGH
+from ..statistics.trend import Trend
 from ..store import Store
-from ..trend import Trend
 from ..wording import CAUTION, percent, shortened
 from .entries import CELL_LENGTH, entries_of
 

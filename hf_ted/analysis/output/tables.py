@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from .findings import Finding
-from .mood import DIGITS
-from .predicting import Scheme
+from ..findings import Finding
+from ..mood import DIGITS
+from ..predicting import Scheme
+from ..statistics.trend import Trend
+from ..user_columns import Cell, UserColumns, conversation_cells, turn_cells
 from .summary import share_of
-from .trend import Trend
-from .user_columns import Cell, UserColumns, conversation_cells, turn_cells
 
 KEYS = {"id": str, "rank": int}
 TURN = {"turn": int, "speaker": str, "is_customer": bool, "text": str}

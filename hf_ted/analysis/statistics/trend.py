@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from ..utils.notices import counted
-from .findings import Finding
+from ...utils.notices import counted
+from ..findings import Finding
 from .shares import ENOUGH, Tally
 
 NO_TIMES = "The export has no dates, so there is no trend. If a column holds them, name it as the time column."

@@ -2,13 +2,13 @@
 
 import re
 
-from ..data.journal import listed
-from ..data.schema.names import plain_word
-from ..models.errors import InputError
-from ..utils.notices import announce
-from .chats import Chat, ChatTurn
+from ...data.journal import listed
+from ...data.schema.names import plain_word
+from ...models.errors import InputError
+from ...utils.notices import announce
+from ..chats import Chat, ChatTurn
+from ..settings import Settings
 from .redaction import FullNames, Redactor, full_names, redacted_file_name
-from .settings import Settings
 
 # A column holds free text if its name says so, or if any value is more than a short name.
 FREE_TEXT = re.compile(

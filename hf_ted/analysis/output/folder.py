@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..models.errors import InputError
-from ..utils.atomic import atomic_path
+from ...models.errors import InputError
+from ...utils.atomic import atomic_path
 
 SUMMARY = "summary.json"
 MADE_BY = "hf-ted analyze"

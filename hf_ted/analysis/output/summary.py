@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, Final, TypedDict
 
-from ..utils.notices import counted
-from ..utils.terminal import printable
-from .agreement import Agreement, in_words
-from .findings import Finding
-from .mood import DIGITS
-from .overview import Overview
-from .predicting import Scheme
-from .shares import Tally
-from .trend import Trend
-from .wording import CAUTION, percent, shortened, two_decimals
+from ...utils.notices import counted
+from ...utils.terminal import printable
+from ..findings import Finding
+from ..mood import DIGITS
+from ..predicting import Scheme
+from ..statistics.agreement import Agreement, in_words
+from ..statistics.overview import Overview
+from ..statistics.shares import Tally
+from ..statistics.trend import Trend
+from ..wording import CAUTION, percent, shortened, two_decimals
 
 FIRST_TO_READ = 5
 FIRST_KEYS: Final = ("rank", "id", "badness", "reason", "mood_end", "quote")

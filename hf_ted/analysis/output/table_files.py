@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..user_columns import Cell
 from .tables import Table
-from .user_columns import Cell
 
 if TYPE_CHECKING:
     from pyarrow import RecordBatchReader

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import hypot, sqrt
 from statistics import NormalDist
 
-from .findings import Finding
-from .wording import percent
+from ..findings import Finding
+from ..wording import percent
 
 ENOUGH = 10  # judged conversations, below which nothing is called better or worse
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from math import atanh, sqrt, tanh
 from typing import TypedDict
 
-from ..data.schema.columns import is_rating
-from ..metrics.correlation import spearman
-from .findings import Finding
+from ...data.schema.columns import is_rating
+from ...metrics.correlation import spearman
+from ..findings import Finding
+from ..user_columns import Cell
 from .shares import ENOUGH
-from .user_columns import Cell
 
 RATINGS_IN_WORDS = {"bad": 0, "good": 1}  # Zendesk's
 

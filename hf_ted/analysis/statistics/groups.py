@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..models.conversation import known_side
-from .findings import Finding
+from ...models.conversation import known_side
+from ..findings import Finding
+from ..user_columns import Cell
 from .shares import ENOUGH, Tally
-from .user_columns import Cell
 
 # A column with more values than this is an id or a free text, and makes no groups.
 MOST_GROUPS = 500

@@ -3,13 +3,13 @@
 from collections import Counter, defaultdict
 from math import floor
 
+from ..findings import Finding, counts_toward_mood
+from ..mood import NOTICEABLE, tone
+from ..user_columns import UserColumns, conversation_cells
 from .agreement import Ratings
-from .findings import Finding, counts_toward_mood
 from .groups import Breakdown, Groups
-from .mood import NOTICEABLE, tone
 from .shares import Tally
 from .trend import Days
-from .user_columns import UserColumns, conversation_cells
 
 BARS_A_SIDE = round(1 / NOTICEABLE)
 

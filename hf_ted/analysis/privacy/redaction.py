@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..data.schema.names import plain_word
-from ..models.conversation import known_side
-from .chats import Chat, ChatTurn, customer_names
+from ...data.schema.names import plain_word
+from ...models.conversation import known_side
+from ..chats import Chat, ChatTurn, customer_names
 from .contact_details import ACCOUNT, CARD, KEEP, PHONE, Numbers, without_addresses
 
 NAME, CUSTOMER = "[name]", "[customer]"

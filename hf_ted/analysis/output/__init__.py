@@ -1,0 +1,1 @@
+"""The summary, the tables, and the folder that they are written to."""

@@ -1,0 +1,1 @@
+"""Counts over all the conversations, and what they show beyond chance."""
