@@ -3,7 +3,7 @@
 from statistics import fmean
 from typing import TypedDict
 
-from ..models.conversation import Conversation, customer_turns, known_side, read_turns
+from ..data.settled import Settled
 from .language import language_of
 
 
@@ -13,6 +13,7 @@ class ChatTurn(TypedDict):
     turn: int
     speaker: str | None
     is_customer: bool
+    seconds: float | None  # when it was sent. Only differences within a chat have a meaning
     text: str
     has_text: bool  # as it was read, whatever is shown
     columns: dict[str, object]
@@ -24,6 +25,7 @@ class Chat(TypedDict):
     number: int
     id: str
     language: str
+    started: str | None
     turns: list[ChatTurn]
     customer: list[str]
     customer_is_guessed: bool
@@ -31,13 +33,15 @@ class Chat(TypedDict):
     ratings: list[str]  # which of the columns are ratings
 
 
-def chat_of(conversation: Conversation, number: int) -> Chat:
-    sides = customer_turns(conversation, read_turns(conversation))
+def chat_of(settled: Settled, number: int) -> Chat:
+    conversation = settled.conversation
+    said = zip(conversation["turns"], settled.sides, settled.seconds, strict=True)
     turns: list[ChatTurn] = [
         {
             "turn": place,
             "speaker": None if turn.get("speaker") is None else str(turn["speaker"]),
             "is_customer": is_customer,
+            "seconds": seconds,
             "text": turn["text"],
             "has_text": bool(turn["text"].strip()),
             "columns": {
@@ -46,17 +50,17 @@ def chat_of(conversation: Conversation, number: int) -> Chat:
                 **(turn.get("meta") or {}),
             },
         }
-        for place, (turn, is_customer) in enumerate(zip(conversation["turns"], sides, strict=True), 1)
+        for place, (turn, is_customer, seconds) in enumerate(said, 1)
     ]
     ratings = {name: round(fmean(scores), 4) for name, scores in (conversation.get("ratings") or {}).items() if scores}
-    stated = conversation.get("customer") or any(known_side(turn["speaker"]) is not None for turn in turns)
     return {
         "number": number,
         "id": str(conversation["id"]),
         "language": language_of((t["text"] for t in turns if t["is_customer"]), [t["text"] for t in turns]),
+        "started": settled.start,
         "turns": turns,
         "customer": customer_names(turns),
-        "customer_is_guessed": not stated,
+        "customer_is_guessed": settled.sides_are_guessed,
         "columns": {"split": conversation.get("split"), **ratings, **(conversation.get("meta") or {})},
         "ratings": list(ratings),
     }

@@ -31,7 +31,6 @@ class Finding(Chat, Course):
 
     turns: list[TurnFinding]  # type: ignore[misc]
     rank: int | None  # given by the store, to all that are read
-    started: str | None
     read: bool
     badness: float | None
     went_badly: bool | None
@@ -40,7 +39,7 @@ class Finding(Chat, Course):
     signals: list[str]
 
 
-def finding_of(chat: Chat, started: str | None, prediction: Prediction | None, scheme: Scheme) -> Finding:
+def finding_of(chat: Chat, prediction: Prediction | None, scheme: Scheme) -> Finding:
     turns: list[TurnFinding] = [{**turn} for turn in chat["turns"]]
     outcome, quality = {}, {}
     if prediction:
@@ -64,7 +63,6 @@ def finding_of(chat: Chat, started: str | None, prediction: Prediction | None, s
         **course,
         "turns": turns,
         "rank": None,
-        "started": started,
         "read": prediction is not None,
         "badness": badness and round(badness, DIGITS + 2),
         "went_badly": went_badly,

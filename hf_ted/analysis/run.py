@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ..data.reading import read_conversations
+from ..data.settled import read_settled
 from ..inference.resume import resumable
 from ..inference.workers import shared_out
 from ..models.errors import InputError
@@ -21,7 +21,6 @@ from .predicting import Model, Models
 from .privacy.policy import Privacy
 from .result import Analysis
 from .settings import TRANSCRIPTS, Settings
-from .start_times import StartTimes
 from .statistics.overview import Overview
 from .store import Store
 
@@ -72,20 +71,17 @@ def analyze(
     )
     folder = None if output_dir is None else Path(output_dir)
     store, overview, privacy, languages = Store(), Overview(), Privacy(settings), Counter[str]()
-    starts = StartTimes(reading_options.get("time_column"), reading_options.get("date_order"))
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked_folder(folder))
             check_output(folder, parquet, settings.source)
 
         # Read to the end before any model runs, so that a mistake on the last line costs seconds, not hours.
-        for conversation in with_progress(read_conversations(source, stream=True, **reading_options), "Reading"):
-            chat = chat_of(conversation, store.size)
+        for settled in with_progress(read_settled(source, **reading_options), "Reading"):
+            chat = chat_of(settled, store.size)
             languages[chat["language"]] += 1
-            starts.learn(chat)
             privacy.learn(chat)
             store.add_chat(chat)
-        starts.settle()
         privacy.settle()
 
         models = Models(model, quality_model, starter, rank_by, device=device, precision=precision)
@@ -96,7 +92,7 @@ def analyze(
         results = stack.enter_context(resumable(store.chats(), predict, resume_file, fingerprint))
         for chat, prediction in with_progress(results, "Analysing", store.size):
             # The models have read the chat as it was. Nothing after this line sees what `privacy` takes out.
-            finding = finding_of(privacy.shown(chat), starts.of(chat), prediction, scheme)
+            finding = finding_of(privacy.shown(chat), prediction, scheme)
             overview.add(finding)
             store.add_finding(finding)
         store.rank()

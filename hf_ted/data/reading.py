@@ -36,7 +36,7 @@ def read_conversations(
     `split_column`, `rating_columns`, `date_order`, `markup`, `history`, `speakers`, `customer`, `keep_notes` and
     `corpus_variant`. Broken input raises a `ValueError` that names the place and the cause, unless `skip_bad` is set.
     """
-    conversations = _announced(Reading(source, options))
+    conversations = Reading(source, options).announced()
     return conversations if stream else list(conversations)
 
 
@@ -86,12 +86,11 @@ class Reading:
             doubts.insert(0, f"The vendor {self.options.vendor!r} does not fit, and was not used. Check `vendor=`.")
         return [f"Check: {doubt}" for doubt in doubts]
 
-
-def _announced(reading: Reading) -> Iterator[Conversation]:
-    yield from reading.conversations()
-    # A corpus involves no choice, and reports on itself.
-    if reading.journal.choices:
-        announce("\n".join([reading.journal.summary(reading.count, reading.turns), *reading.doubts()]))
+    def announced(self) -> Iterator[Conversation]:
+        yield from self.conversations()
+        # A corpus involves no choice, and reports on itself.
+        if self.journal.choices:
+            announce("\n".join([self.journal.summary(self.count, self.turns), *self.doubts()]))
 
 
 def _settle_id(conversation: Conversation, position: int, seen: SeenIds, journal: Journal) -> None:
