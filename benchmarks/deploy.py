@@ -32,7 +32,7 @@ from hf_ted.cli.flags import positive, quiet_libraries
 from hf_ted.inference.export.checking import imported
 from hf_ted.inference.export.package import export
 from hf_ted.metrics.f1 import confusion_matrix, f1_scores
-from hf_ted.models.encoders import resolve_precision
+from hf_ted.models.devices import resolve_precision
 from hf_ted.starters.registry import STARTERS, find_starter
 from hf_ted.utils.tables import format_table
 

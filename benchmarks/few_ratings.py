@@ -18,8 +18,8 @@ import hf_ted
 from hf_ted.cli.flags import quiet_libraries
 from hf_ted.data.splits import Splits, has_ratings
 from hf_ted.metrics.correlation import spearman
-from hf_ted.models.conversation import histogram
-from hf_ted.models.results import to_distribution
+from hf_ted.models.criteria import histogram
+from hf_ted.models.quality_results import to_distribution
 from hf_ted.training.few_labels.quality import RatingFit, conversation_vectors
 from hf_ted.training.few_labels.run import ENOUGH
 from hf_ted.training.job import Job

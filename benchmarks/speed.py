@@ -20,7 +20,7 @@ from speed_contest import contest
 
 from hf_ted import read_conversations
 from hf_ted.cli.flags import positive, quiet_libraries
-from hf_ted.models.encoders import PRECISIONS, resolve_precision
+from hf_ted.models.devices import PRECISIONS, resolve_precision
 from hf_ted.training.job import DEFAULT_ENCODER
 from hf_ted.utils.tables import format_table
 

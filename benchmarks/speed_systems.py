@@ -27,9 +27,9 @@ from hf_ted import (
 )
 from hf_ted.data.splits import Splits
 from hf_ted.models import encoders
-from hf_ted.models.base import GPU_ATTENTION
-from hf_ted.models.encoders import resolve_precision
-from hf_ted.models.sentences import STRAIGHT_QUOTES
+from hf_ted.models.devices import resolve_precision
+from hf_ted.models.torch_runner import GPU_ATTENTION
+from hf_ted.models.vocabulary import STRAIGHT_QUOTES
 from hf_ted.training.best_epoch import BestEpoch
 from hf_ted.training.emotion import EmotionTask
 from hf_ted.training.job import Job

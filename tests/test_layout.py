@@ -15,7 +15,7 @@ LAYERS = (
     ("inference",),
     ("evaluation", "hub"),
     ("analysis", "training"),
-    ("cli", "starters.recipes", "starter"),  # programs
+    ("cli", "starters.recipes"),  # programs
 )
 HEIGHTS = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}
 FILES = [path.relative_to(ROOT) for path in sorted(ROOT.glob("hf_ted/*/**/*.py"))]

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..models.results import QualityResult, TurnResult
+from ..models.quality_results import QualityResult
+from ..models.results import TurnResult
 from .chats import Chat, ChatTurn
 from .mood import DIGITS, Course, course_of, tone
 from .predicting import Prediction, Scheme

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
 from ..models.errors import InputError
-from ..models.results import QualityResult, TurnResult
+from ..models.quality_results import QualityResult
+from ..models.results import TurnResult
 from ..starters.registry import EMOTION, MULTILINGUAL_STARTER, QUALITY, Starter, find_starter
 from ..utils.notices import announce, counted
 from .chats import Chat

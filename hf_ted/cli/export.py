@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from ..inference.export.package import export
     from ..inference.joint import load_both
     from ..inference.loading import load
-    from ..models.base import ConversationPipeline
+    from ..models.pipeline_base import ConversationPipeline
 
     def load_pipelines() -> list[ConversationPipeline]:
         options: dict[str, Any] = {"device": "cpu", "precision": "float32"}

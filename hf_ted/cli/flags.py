@@ -6,7 +6,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import fields, make_dataclass
+from dataclasses import fields
 from functools import partial
 from typing import Any, NoReturn
 
@@ -27,13 +27,9 @@ class TrainerFlagsParser(argparse.ArgumentParser):
             return parsed, rest
         from transformers import HfArgumentParser, TrainingArguments
 
-        # Both names work, whichever of them this release of transformers has.
-        renamed = [f"{word}_checkpointing" for word in ("gradient", "activation")]
-        extra = [*((name, bool, False) for name in renamed), *((f"{name}_kwargs", str, None) for name in renamed)]
-        arguments = make_dataclass("Arguments", extra, bases=(TrainingArguments,))
-        parents = [HfArgumentParser(arguments, add_help=False), self]
+        parents = [HfArgumentParser(TrainingArguments, add_help=False), self]
         both = type(self)(self.prog, parents=parents, conflict_handler="resolve", add_help=False, allow_abbrev=False)
-        names = [field.name for field in fields(arguments) if field.name != "output_dir"]
+        names = [field.name for field in fields(TrainingArguments) if field.name != "output_dir"]
         parsed, rest = both.parse_known_args(args, argparse.Namespace(**dict.fromkeys(names, ...)))
         parsed.trainer_arguments = {name: value for name in names if (value := vars(parsed).pop(name)) is not ...}
         return parsed, rest

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..models.conversation import Conversation, Criteria, histogram
+from ..models.conversation import Conversation, Criteria
+from ..models.criteria import histogram
 
 Constants = dict[str, dict[str, list[float]]]  # criterion, baseline, distribution
 

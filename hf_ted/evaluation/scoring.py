@@ -9,7 +9,8 @@ from ..data.scales import find_criteria
 from ..data.splits import Splits, has_labels, has_ratings
 from ..data.submission import Distributions
 from ..metrics.ordinal import nmd
-from ..models.conversation import Conversation, Criteria, histogram
+from ..models.conversation import Conversation, Criteria
+from ..models.criteria import histogram
 from ..models.errors import InputError
 from ..models.results import NEUTRAL_NAMES
 from ..utils.notices import announce
@@ -19,7 +20,7 @@ from .emotion_report import UNLABELLED, EmotionReport, Targets, emotion_report
 from .quality_report import QualityReport, criterion_report
 
 if TYPE_CHECKING:
-    from ..models.base import ConversationPipeline
+    from ..models.pipeline_base import ConversationPipeline
 
 # Corpora's names for one and the same emotion.
 SYNONYMS = (NEUTRAL_NAMES, ("joy", "happiness"))

@@ -8,11 +8,15 @@ from typing import Any
 import torch
 
 from ..models.conversation import ConversationInput, customer_turns
-from ..models.layout import Layout, context_layout, marked_sentences
+from ..models.layout import Layout
 from ..models.pipeline_emotion import ConversationEmotionPipeline
 from ..models.pipeline_quality import DialogueQualityPipeline
-from ..models.predictor import QualityPredictor, StartedRows, Steps, answer_pools, pools_of
-from ..models.results import QualityResult, TurnResult
+from ..models.pools import Steps, answer_pools, pools_of
+from ..models.predictor_emotion import StartedRows
+from ..models.predictor_quality import QualityPredictor
+from ..models.quality_results import QualityResult
+from ..models.results import TurnResult
+from ..models.sentence_rows import context_layout, marked_sentences
 from ..starters.adapter import assemble_quality
 from ..starters.registry import QUALITY, find_starter
 from .loading import load
@@ -60,7 +64,7 @@ def shares_encoder(emotion: ConversationEmotionPipeline, quality: DialogueQualit
     if not isinstance(emotion, ConversationEmotionPipeline) or not isinstance(quality, DialogueQualityPipeline):
         return False  # a checkpoint's own copy of the pipeline may be of any version, so it is only ever called
     ted, han = emotion.model.config, quality.model.config
-    same_rows = han.context == "past" and Layout.of(ted) == context_layout(han.window, han.skip_quotes)
+    same_rows = han.context == "past" and Layout.of(ted) == context_layout(han.window, han)
     if not same_rows or (ted.max_slope, ted.min_slope) != (han.max_slope, han.min_slope):
         return False
     if emotion.model.encoder is quality.model.encoder:  # `analyze` asks again at every change of language

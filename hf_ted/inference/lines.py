@@ -3,7 +3,10 @@
 from typing import Any, TypedDict
 
 from ..models.conversation import Conversation, TurnRecord
-from ..models.results import CriterionResult, Result, TurnAttentionResult, TurnResult
+from ..models.quality_results import CriterionResult, QualityResult, TurnAttentionResult
+from ..models.results import TurnResult
+
+Result = list[TurnResult] | QualityResult  # of one conversation
 
 
 class TurnLine(TurnResult, total=False):

@@ -8,9 +8,11 @@ import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
 
-from ..models.base import ConversationModel, ConversationPipeline, ConversationTokenizer
-from ..models.encoders import HubOptions
+from ..models.encoder_loading import HubOptions
 from ..models.errors import InputError
+from ..models.modeling_base import ConversationModel
+from ..models.pipeline_base import ConversationPipeline
+from ..models.tokenization_base import ConversationTokenizer
 from ..starters.adapter import assemble, assemble_quality
 from ..starters.registry import QUALITY, find_starter
 from ..utils.weights import weights_digest
@@ -24,7 +26,6 @@ def load(
     task: str | None = None,
     device: str | int | torch.device | None = None,
     precision: str | None = None,
-    bf16: bool = True,
     **hub_options: Any,
 ) -> Any:
     """The pipeline for a checkpoint, or for a starter. None of the checkpoint's own code is run.
@@ -43,7 +44,6 @@ def load(
         device: By default the first GPU, or else the CPU.
         precision: What to compute in: "float32", "bfloat16", or "auto" for bfloat16 where the device has it. By
             default "auto" on a GPU and "float32" on a CPU.
-        bf16: False is `precision="float32"`.
         hub_options: Passed to `from_pretrained`, such as `revision`, `token` or `cache_dir`.
     """
     if path_or_repo is None:
@@ -62,7 +62,7 @@ def load(
     else:
         kind = find_kind(path_or_repo, task, hub_options)
         model, tokenizer = open_checkpoint(kind, path_or_repo, hub_options)
-    return kind.pipeline(model, tokenizer, task=kind.task, device=_usable(device), precision=precision, bf16=bf16)
+    return kind.pipeline(model, tokenizer, task=kind.task, device=_usable(device), precision=precision)
 
 
 def stored_model_type(path_or_repo: str | os.PathLike[str], hub_options: HubOptions | None = None) -> str:
@@ -118,7 +118,8 @@ def open_checkpoint(
 
 def fingerprint(pipeline: ConversationPipeline) -> str:
     """Changes whenever the pipeline's weights, settings or precision do."""
-    precision = f"{pipeline.model.dtype} {pipeline.bf16}"  # the pipeline that format 1 carries has no `precision`
+    # The pipeline that format 1 carries has `bf16` in place of `precision`.
+    precision = f"{pipeline.model.dtype} {getattr(pipeline, 'precision', None) or pipeline.bf16}"
     return weights_digest(pipeline.model, pipeline.model.config.to_json_string() + precision)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.submission import submission_lines
-from ..models.base import ConversationPipeline
 from ..models.conversation import Conversation
+from ..models.pipeline_base import ConversationPipeline
 from ..utils.atomic import atomic_path, naming_full_disk
 from ..utils.locks import locked_file
 from ..utils.progress import with_progress

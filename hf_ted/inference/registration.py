@@ -5,11 +5,13 @@ from typing import NamedTuple
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from ..models.base import ConversationModel, ConversationPipeline, ConversationTokenizer
+from ..models.modeling_base import ConversationModel
 from ..models.modeling_han import HanForDialogueQuality
 from ..models.modeling_ted import TedForConversationEmotion
+from ..models.pipeline_base import ConversationPipeline
 from ..models.pipeline_emotion import ConversationEmotionPipeline
 from ..models.pipeline_quality import DialogueQualityPipeline
+from ..models.tokenization_base import ConversationTokenizer
 from ..models.tokenization_han import HanTokenizer
 from ..models.tokenization_ted import TedTokenizer
 

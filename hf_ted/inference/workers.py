@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from ..models.errors import InputError
-from ..models.layout import Pool
-from ..models.predictor import Runner, pools_of
+from ..models.pools import pools_of
+from ..models.runner import Runner
+from ..models.units import Pool
 from ..utils.notices import logger
 from .resume import Answer, Item, Predict
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from .base import ConversationTokenizer
 from .errors import InputError
+from .tokenization_base import ConversationTokenizer
 
 
 @dataclass

@@ -2,10 +2,10 @@
 
 import warnings
 
-from .base import ConversationConfig, Targets
-from .encoders import MASKABLE_FAMILIES, position_limit, takes_masks
+from .configuration_base import ConversationConfig, Targets
+from .encoder_loading import MASKABLE_FAMILIES, position_limit, takes_masks
 from .errors import InputError, require_choice, require_number
-from .layout import CHOICES, MIN_WINDOW, SIDES
+from .layout import CHOICES, DEFAULT_OVERLAP, MIN_WINDOW, SIDES
 
 TURN_SETS = ("all", "speaker", "listeners")
 PRIORITIES = ("none", "constant", "normal")
@@ -29,7 +29,11 @@ class TedConfig(ConversationConfig):
         speaker_marks: Whether those tokens number the speakers in "order", or say the "side": customer, agent or
             not stated.
         unit: With "sentence", each sentence is classified, and a turn answers with its most telling one.
-        skip_quotes: Read only a turn's new words: no quoted mail, signature or legal footer.
+        skip_quotes: Leave out what is provably a quotation, such as the mail that a turn answers.
+        skip_pasted: Leave out code, logs, tables, and text that is handed over to be worked on.
+        longest_answer: Of an agent's turn, read about so many characters, from its start and its end. 0 reads all.
+        marks_shouting: Read text in capitals as lower case followed by "!!".
+        overlap: With "shared", the most tokens of context that open a further row, up to a quarter of the window.
         turn_layers, turn_heads: The turn attention's size. No layers is the paper's TBE.
         priority: How the last layer weights turns (equation 8): "constant", "normal", or "none", the paper's TBM.
         weighted_turns: Whose turns get the priority (equations 9 and 10): "all", "speaker" or "listeners".
@@ -41,7 +45,8 @@ class TedConfig(ConversationConfig):
         unsure_below: The pipeline marks a turn unsure when its score is lower.
         signals: The names of a second head's outputs, of which a turn has any number.
         signal_temperature, signal_thresholds: What that head's logits are divided by, and the probability from which
-            each signal is reported. None is 0.5 for all.
+            each signal is reported. None is 0.5 for all, and a signal at 1 is scored but never reported.
+        opposite_signals: Pairs of signals of which a turn reports only the likelier.
         negative_labels, positive_labels: The labels that lower and raise the `mood`. Without any, results have none.
     """
 
@@ -59,6 +64,10 @@ class TedConfig(ConversationConfig):
     speaker_marks: str = "order"
     unit: str = "turn"
     skip_quotes: bool = False
+    skip_pasted: bool = False
+    longest_answer: int = 0
+    marks_shouting: bool = False
+    overlap: int = DEFAULT_OVERLAP
     turn_layers: int | None = None
     turn_heads: int = 4
     priority: str | None = None
@@ -76,6 +85,7 @@ class TedConfig(ConversationConfig):
     signals: list[str] | None = None
     signal_temperature: float = 1.0
     signal_thresholds: list[float] | None = None
+    opposite_signals: list[list[str]] | None = None
     negative_labels: list[str] | None = None
     positive_labels: list[str] | None = None
 
@@ -91,6 +101,8 @@ class TedConfig(ConversationConfig):
         self._check_signals()
         if self.signals or self.negative_labels or self.positive_labels:  # added to a checkpoint of format 1
             self.format_version = max(self.format_version, 2)
+        if self.skip_pasted or self.longest_answer or self.marks_shouting or self.overlap != DEFAULT_OVERLAP:
+            self.format_version = max(self.format_version, 3)
 
     def reset_calibration(self) -> None:
         super().reset_calibration()
@@ -122,6 +134,10 @@ class TedConfig(ConversationConfig):
             require_choice(name, getattr(self, name), choices)
         require_number("window", self.window, MIN_WINDOW, position_limit(encoder), whole=True)
         require_number("speaker_tokens", self.speaker_tokens, 0, whole=True)
+        for name in ("longest_answer", "overlap"):
+            require_number(name, getattr(self, name), 0, whole=True)
+        if self.longest_answer and self.speaker_marks != "side":
+            raise InputError("longest_answer shortens the agent's turns, so it needs speaker_marks='side'.")
         if self.speaker_marks == "side":
             require_choice("speaker_tokens", self.speaker_tokens, (0, len(SIDES)))
             self.speaker_tokens = len(SIDES)
@@ -171,6 +187,8 @@ class TedConfig(ConversationConfig):
         words = isinstance(names, list | tuple) and all(isinstance(x, str) and x.split() == [x] for x in names)
         if not words or not len(set(names)) == len(names) <= MAX_SIGNALS:
             raise InputError(f"signals={names!r} is not possible. Give at most {MAX_SIGNALS} different single words.")
+        if not all(isinstance(pair, list | tuple) and len(set(pair)) == 2 for pair in self.opposite_signals or ()):
+            raise InputError(f"opposite_signals={self.opposite_signals!r} is not possible. Give pairs of signals.")
         require_number("signal_temperature", self.signal_temperature, 1e-3)
         if self.signal_thresholds is not None and len(self.signal_thresholds) != len(names):
             raise InputError(f"signal_thresholds needs one number for each of the {len(names)} signals.")

@@ -3,7 +3,6 @@
 Free of torch and transformers.
 """
 
-import math
 import re
 import reprlib
 import sys
@@ -31,7 +30,7 @@ RESPONSES_ITEM = re.compile(
 )
 TURN_FORMS = 'A turn is a string, {"speaker": ..., "text": ...}, {"role": ..., "content": ...} or ("user", ...).'
 
-Criteria = Mapping[str, Sequence[float]]  # each criterion's possible scores, in rising order
+Criteria = Mapping[str, Sequence[Any]]  # each criterion's possible scores in rising order, or its classes' names
 Customer = str | Iterable[str] | None  # the speaker or speakers whom the caller names as the customer
 
 
@@ -68,7 +67,7 @@ class _ConversationKeys(TypedDict):
 class Conversation(_ConversationKeys, total=False):
     """One line of the native JSON Lines form. Readers always give an `id`."""
 
-    ratings: dict[str, list[float]]
+    ratings: dict[str, list[Any]]  # each rater's score, or the name of a class
     split: str
     customer: list[str]
     meta: dict[str, Any]
@@ -284,33 +283,3 @@ def _keys(names: str | int | Iterable[object] | None) -> set[str]:
     if names is None:
         return set()
     return {_key(names)} if isinstance(names, str | int) else {_key(name) for name in names}
-
-
-def tidy_criteria(criteria: Criteria) -> dict[str, list[float]]:
-    """The criteria with whole scores as ints, or an error that says what is wrong with a scale."""
-    if not isinstance(criteria, Mapping) or not criteria:
-        raise InputError(f"criteria={criteria!r} names no criterion. Give such as {{'csat': [1, 2, 3, 4, 5]}}.")
-    tidy = {}
-    for name, scale in criteria.items():
-        scores = list(scale) if isinstance(scale, Sequence) else []
-        numeric = all(isinstance(score, int | float) and math.isfinite(score) for score in scores)
-        if not numeric or len(scores) < 2 or scores != sorted(set(scores)):
-            raise InputError(f"The scale of {name!r} is {scale!r}. It must be two or more numbers in rising order.")
-        if name == "attention":
-            raise InputError("No criterion can be named 'attention': the pipeline's results use that key.")
-        tidy[name] = [int(score) if score == int(score) else score for score in scores]
-    return tidy
-
-
-def histogram(conversation: ConversationInput, criterion: str, scale: Sequence[float]) -> list[float] | None:
-    """The share of raters who gave each score, or None where the conversation lacks this criterion."""
-    ratings = conversation.get("ratings") if isinstance(conversation, Mapping) else None
-    scores = (ratings or {}).get(criterion)
-    scores = [score for score in (scores if isinstance(scores, list | tuple) else [scores]) if score is not None]
-    for score in scores:
-        if score not in scale:
-            raise InputError(
-                f"The rating {score!r} for {criterion!r} in {name_of(conversation)} is outside the scale "
-                f"{list(scale)}. Correct it, or widen the scale."
-            )
-    return [scores.count(point) / len(scores) for point in scale] if scores else None

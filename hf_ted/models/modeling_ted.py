@@ -18,13 +18,16 @@ import torch
 from torch import Tensor, nn
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .base import ConversationModel, mean_loss
+from .attention_masks import additive_mask
 from .configuration_ted import TedConfig
-from .encoders import Caches, HubOptions, additive_mask, build_encoder, encode_tokens, load_encoder, mean_of_turns
+from .encoder_loading import HubOptions, build_encoder, load_encoder
+from .encoder_routes import Caches, encode_tokens, mean_of_turns
 from .errors import InputError
-from .layout import IGNORED, Layout
+from .layout import Layout
+from .modeling_base import ConversationModel, mean_loss
 from .pipeline_emotion import ConversationEmotionPipeline  # noqa: F401  (saving copies only the files imported here)
 from .results import find_neutral
+from .rows import IGNORED
 from .tokenization_ted import TedTokenizer
 
 

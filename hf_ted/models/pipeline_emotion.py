@@ -1,9 +1,9 @@
 """The `conversation-emotion` pipeline."""
 
-from .base import ConversationPipeline
 from .conversation import ConversationInput
 from .layout import Layout
-from .predictor import EmotionPredictor, LiveConversation
+from .pipeline_base import ConversationPipeline
+from .predictor_emotion import EmotionPredictor, LiveConversation
 
 
 class ConversationEmotionPipeline(ConversationPipeline):

@@ -1,11 +1,12 @@
 """The `dialogue-quality` pipeline."""
 
-from .base import ConversationPipeline
-from .predictor import QualityPredictor
+from .pipeline_base import ConversationPipeline
+from .predictor_quality import QualityPredictor
 
 
 class DialogueQualityPipeline(ConversationPipeline):
-    """Gives each conversation `{criterion: {"score", "distribution"}}`, and one with no turns `{}`.
+    """Gives each conversation `{criterion: {"score", "distribution"}}`, and one with no turns `{}`. A criterion
+    with classes also has `label`, whose probability is the score.
 
     `customer=` names the customer where role names do not. `output_attentions=True` adds `"attention"`: for each
     turn its side, weight and sentences, and for each sentence its text, weight and the `index` of its message.

@@ -1,12 +1,11 @@
-"""From logits to results: a turn's emotion, and a conversation's quality. Free of torch and transformers."""
+"""From TED's logits to a turn's result: its emotion, mood and signals. Free of torch and transformers."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
 
 from .conversation import Turn
-from .layout import MergedTurn
 
 
 class _TurnResultKeys(TypedDict):  # the required ones: Python 3.10 has no `NotRequired`
@@ -23,31 +22,8 @@ class TurnResult(_TurnResultKeys, total=False):
     scores: dict[str, float]  # unless `top_k` is 1
     signal_scores: dict[str, float]
     truncated: Literal[True]  # only for a turn whose end was not read
+    unread: list[dict[str, Any]]  # `start`, `stop` and `why` of each part that the model's settings leave out, if any
 
-
-class CriterionResult(TypedDict):
-    score: float
-    distribution: dict[str, float]
-
-
-class _SentenceAttentionKeys(TypedDict):
-    index: int
-    text: str
-    weight: float
-
-
-class SentenceAttention(_SentenceAttentionKeys, total=False):
-    truncated: Literal[True]
-
-
-class TurnAttentionResult(TypedDict):
-    side: Literal["customer", "helpdesk"]
-    weight: float
-    sentences: list[SentenceAttention]
-
-
-QualityResult = dict[str, CriterionResult | list[TurnAttentionResult]]  # the list stands under "attention"
-Result = list[TurnResult] | QualityResult  # of one conversation
 
 NEUTRAL_NAMES = ("neutral", "no emotion", "no_emotion", "neu")
 
@@ -64,6 +40,7 @@ class Describer:
         self.labels = list(config.id2label.values())
         self.signals = config.signals or []
         self.thresholds = config.signal_thresholds or [0.5] * len(self.signals)
+        self.opposites = config.opposite_signals or []
         self.temperature, self.signal_temperature = config.temperature, config.signal_temperature
         negative, positive = config.negative_labels or [], config.positive_labels or []
         lowers = np.array([label in negative for label in self.labels])
@@ -88,6 +65,15 @@ class Describer:
         chosen = (labels.max(1) if self.telling is None else labels @ self.telling).argmax()
         return np.concatenate([labels[chosen], slots[:, len(self.labels) :].max(0)])
 
+    def reported(self, signal_scores: Sequence[float]) -> list[str]:
+        """The signals that reach their thresholds, and of opposites only the likelier. None reaches 1."""
+        triples = zip(self.signals, signal_scores, self.thresholds, strict=True)
+        found = {name: probability for name, probability, least in triples if probability >= least and least < 1}
+        for pair in self.opposites:
+            if all(name in found for name in pair):
+                del found[min(pair, key=found.__getitem__)]
+        return list(found)
+
     def __call__(self, turn: Turn, slots: np.ndarray) -> TurnResult:
         """From the probabilities of the turn's slots."""
         pooled = self.pool(slots).tolist()
@@ -103,43 +89,10 @@ class Describer:
         if self.has_mood:
             result["mood"] = sum(map(float.__mul__, scores, self.mood_signs))
         if self.signals:
-            triples = zip(self.signals, signal_scores, self.thresholds, strict=True)
-            result["signals"] = [name for name, probability, least in triples if probability >= least]
+            result["signals"] = self.reported(signal_scores)
         if self.top_k != 1:
             ranked = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)
             result["scores"] = {self.labels[label]: scores[label] for label in ranked[: self.top_k]}
             if self.signals:
                 result["signal_scores"] = dict(zip(self.signals, signal_scores, strict=True))
         return result
-
-
-def to_distribution(logits: np.ndarray, temperature: float, min_probability: float) -> np.ndarray:
-    """The softmax of HAN's equation 8. Probabilities under the cut-off, but never the highest, go to the others."""
-    scaled = np.asarray(logits, np.float64) / temperature
-    odds = np.exp(scaled - scaled.max(-1, keepdims=True))
-    total = odds.sum(-1, keepdims=True)
-    kept = odds * (odds / total >= np.minimum(1 / total, min_probability))
-    return kept / kept.sum(-1, keepdims=True)
-
-
-def describe_quality(criteria: Mapping[str, Sequence[float]], distributions: np.ndarray) -> QualityResult:
-    """From one conversation's `[criteria, widest scale]`."""
-    result: QualityResult = {}
-    for (name, scale), padded in zip(criteria.items(), distributions.tolist(), strict=True):
-        shares = dict(zip(scale, padded, strict=False))
-        result[name] = {
-            "score": sum(score * share for score, share in shares.items()),
-            "distribution": {str(score): share for score, share in shares.items()},
-        }
-    return result
-
-
-def describe_attention(
-    turn: MergedTurn, weight: float, sentence_weights: Iterator[float], cut: Collection[str]
-) -> TurnAttentionResult:
-    sentences: list[SentenceAttention] = []
-    for post, text in turn.sentences:
-        sentences.append({"index": post, "text": text, "weight": next(sentence_weights)})
-        if text in cut:
-            sentences[-1]["truncated"] = True
-    return {"side": "customer" if turn.customer else "helpdesk", "weight": weight, "sentences": sentences}

@@ -6,11 +6,15 @@ from typing import Any
 
 from transformers import BatchEncoding
 
-from .base import ConversationTokenizer, speaker_token_names, vocabulary_of
-from .conversation import ConversationInput, Criteria, Customer, Inputs, as_conversations, histogram
-from .encoders import HubOptions, load_encoder_config, position_limit
+from .conversation import ConversationInput, Criteria, Customer, Inputs, as_conversations
+from .criteria import histogram
+from .encoder_loading import HubOptions, load_encoder_config, position_limit
 from .errors import InputError
-from .layout import IGNORED, MergedTurn, Pool, SentenceRows, merge_turns, read_sentences, sentence_rows
+from .layout import READING, Layout
+from .rows import IGNORED
+from .sentence_rows import MergedTurn, SentenceRows, context_layout, merge_turns, read_sentences, sentence_rows
+from .tokenization_base import ConversationTokenizer, speaker_token_names, vocabulary_of
+from .units import Pool
 
 
 class HanTokenizer(ConversationTokenizer):
@@ -30,7 +34,9 @@ class HanTokenizer(ConversationTokenizer):
                 "This is no HAN tokenizer. To start from a plain encoder, call `HanTokenizer.from_encoder`."
             )
         self.sentence_window = kwargs["sentence_window"]
-        self.speaker_tokens, self.skip_quotes = kwargs.get("speaker_tokens", 0), kwargs.get("skip_quotes", False)
+        self.speaker_tokens = kwargs.get("speaker_tokens", 0)
+        for name in READING:
+            setattr(self, name, kwargs.get(name, Layout._field_defaults[name]))
         super().__init__(*args, **kwargs)
 
     @classmethod
@@ -52,7 +58,7 @@ class HanTokenizer(ConversationTokenizer):
             names_emoji=tokenizer.init_kwargs.get("names_emoji", False),
             sentence_window=tokenizer.window,
             speaker_tokens=tokenizer.speaker_tokens,
-            skip_quotes=tokenizer.skip_quotes,
+            **{name: getattr(tokenizer, name) for name in READING},
         )
         han.add_special_tokens({"extra_special_tokens": speaker_token_names(tokenizer.speaker_tokens)})
         return han
@@ -87,8 +93,8 @@ class HanTokenizer(ConversationTokenizer):
         return self._end_to_end(sentence_rows(vocabulary_of(self), conversations))
 
     def _read(self, pool: Pool, customer: Customer = None) -> SentenceRows:
-        window = self.sentence_window if self.speaker_tokens else None
-        return read_sentences(vocabulary_of(self), pool, customer, window, self.skip_quotes)
+        layout = context_layout(self.sentence_window, self) if self.speaker_tokens else None
+        return read_sentences(vocabulary_of(self), pool, customer, layout)
 
     def _end_to_end(self, read: SentenceRows) -> dict[str, Sequence[object]]:
         blank = self._read([[{"speaker": "customer", "text": ""}]])  # stands in for a conversation with no turns

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 from transformers import BatchEncoding
 
-from .base import ConversationTokenizer, speaker_token_names, vocabulary_of
 from .configuration_ted import TedConfig
 from .conversation import ConversationInput, Inputs, Turn, as_conversations, name_of
-from .encoders import HubOptions, load_encoder_config
+from .encoder_loading import HubOptions, load_encoder_config
 from .errors import InputError
-from .layout import IGNORED, ROW_PADDING, Layout, read_units, write_row
+from .layout import Layout
+from .rows import IGNORED, ROW_PADDING, write_row
+from .tokenization_base import ConversationTokenizer, speaker_token_names, vocabulary_of
+from .units import read_units
 
 
 class TurnLocation(NamedTuple):
@@ -60,7 +62,7 @@ class TedTokenizer(ConversationTokenizer):
             config: A `TedConfig` to agree with.
             hub_options: Passed to `from_pretrained`, such as `revision`, `token` or `cache_dir`.
             settings: `encoding`, `context`, `window`, `pooling`, `speaker_tokens`, `speaker_marks`, `unit` and
-                `skip_quotes`, as in `TedConfig`.
+                those that say which words are read, such as `skip_quotes`, as in `TedConfig`.
         """
         if unknown := settings.keys() - set(Layout._fields):
             raise InputError(f"The tokenizer has no setting {min(unknown)!r}, only {', '.join(Layout._fields)}.")
@@ -102,7 +104,7 @@ class TedTokenizer(ConversationTokenizer):
             speaker_ids `[rows, turns]`
             turn_index `[rows, turns]`: the caller's index of the turn, -1 where the row does not answer for it
             conversation_index `[rows]`
-            layout `[rows, 8]`: the tokenizer's settings, which the model checks
+            layout `[rows, settings]`: the tokenizer's settings, which the model checks
             labels `[rows, turns]`: only with `label2id`; -100 for context and for turns with no label
             signal_bits `[rows, turns]`: only with `signals`. Bit n is set for the n-th; -100 as in `labels`
 

@@ -19,8 +19,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from ..models.base import ConversationConfig
-from ..models.encoders import HubOptions
+from ..models.configuration_base import ConversationConfig
+from ..models.encoder_loading import HubOptions
 from ..models.errors import InputError
 from ..models.modeling_han import HanForDialogueQuality
 from ..models.modeling_ted import TedForConversationEmotion

@@ -18,7 +18,8 @@ from ..inference.registration import KINDS
 from ..models.collators import TedCollator
 from ..models.conversation import TurnRecord
 from ..models.errors import InputError
-from ..models.layout import IGNORED, Layout
+from ..models.layout import Layout
+from ..models.rows import IGNORED
 from ..utils.notices import announce
 from .calibration import calibrate_emotion, fit_signal_thresholds
 from .freezing import freeze_lower_layers

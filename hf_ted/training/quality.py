@@ -18,7 +18,8 @@ from ..metrics.ordinal import DISTANCES
 from ..models.collators import HanCollator
 from ..models.conversation import Criteria
 from ..models.errors import InputError
-from ..models.results import to_distribution
+from ..models.layout import READING
+from ..models.quality_results import to_distribution
 from .calibration import TEMPERATURES
 from .job import DEFAULT_ENCODER
 from .sentence_cache import SentenceCache
@@ -49,7 +50,7 @@ class QualityTask(Task[Rated]):
         "word_vector_size",
         "context",
         "window",
-        "skip_quotes",
+        *READING,
     )
     head_learning_rate = 5e-4
 
@@ -72,7 +73,7 @@ class QualityTask(Task[Rated]):
             config.freeze_encoder = False
         if config.system != "han" and not config.freeze_encoder:
             raise InputError(f"system={config.system!r} has no encoder to fine-tune. Leave that option out.")
-        if config.system != "han" and job.arguments.get("gradient_checkpointing"):
+        if config.system != "han" and any(x for name, x in job.arguments.items() if "checkpointing" in name):
             raise InputError(f"system={config.system!r} has no encoder for activation checkpointing. Leave that out.")
         self.tunes_encoder = not config.freeze_encoder
         means = training_constants(self.by_split["train"], config.criteria)

@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,6 @@ RECIPE_ARGUMENTS = ("learning_rate", "lr_scheduler_type", "warmup_steps", "weigh
 def train(job: Job, splits: Splits, *, overwrite: bool = False) -> RunRecord | None:
     """Leave the best model in the job's folder, and return the run's record. Processes but the first return None."""
     job = job.with_preset()
-    job = replace(job, arguments={_released_name(name): value for name, value in job.arguments.items()})
     check_arguments(job)
     folder, processes = job.output_dir, int(os.environ.get("WORLD_SIZE", 1))
     with locked_folder(folder), naming_full_disk(folder), with_source(job, TASKS[job.task].kind) as job:
@@ -116,11 +114,6 @@ def _train(task: Task, identity: dict[str, str], overwrite: bool, processes: int
     return record
 
 
-def _released_name(name: str) -> str:
-    """One name for both, so that a run resumes under either."""
-    return name.replace("activation_checkpointing", "gradient_checkpointing")
-
-
 def _fit(trainer: Trainer, best: BestEpoch) -> list[dict[str, Any]]:
     """Train from the last whole checkpoint, and load the best weights. Returns all that were tried on dev."""
     args = trainer.args
@@ -137,7 +130,7 @@ def _fit(trainer: Trainer, best: BestEpoch) -> list[dict[str, Any]]:
             trainer.train(resume_from_checkpoint=last and str(last))
         except torch.OutOfMemoryError as error:
             raise InputError(
-                "The GPU ran out of memory. Add `bf16=True` or `activation_checkpointing=True`, or lower "
+                "The GPU ran out of memory. Add `precision='bfloat16'` or `gradient_checkpointing=True`, or lower "
                 "`per_device_train_batch_size=` and raise `gradient_accumulation_steps=`."
             ) from error
     entries, _ = best.evaluations(args, trainer.state)

@@ -14,7 +14,7 @@ from transformers.utils import cached_file
 from ..data.splits import Splits
 from ..inference.loading import find_kind, load, stored_model_type
 from ..inference.registration import KINDS, Kind
-from ..models.encoders import hub_name
+from ..models.encoder_loading import hub_name
 from ..models.errors import InputError
 from ..utils.notices import announce
 from .job import Job

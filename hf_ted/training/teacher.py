@@ -21,7 +21,7 @@ from ..inference.workers import own_device
 from ..models.configuration_ted import TedConfig
 from ..models.conversation import Conversation, TurnRecord
 from ..models.errors import InputError
-from ..models.layout import IGNORED
+from ..models.rows import IGNORED
 from ..utils.atomic import atomic_path
 from ..utils.notices import announce
 from .emotion import EmotionTask

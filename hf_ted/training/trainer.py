@@ -9,7 +9,7 @@ import torch
 from datasets import Dataset
 from transformers import EvalPrediction, Trainer, TrainingArguments, get_scheduler
 
-from ..models.encoders import resolve_precision
+from ..models.devices import resolve_precision
 from ..models.errors import InputError, require_number
 from ..utils.notices import announce
 from .best_epoch import BestEpoch
@@ -43,12 +43,6 @@ def check_arguments(job: Job) -> None:
         require_number(name, given[name], LOWEST[name])
     if job.task == "quality" and given.get("train_sampling_strategy") == "group_by_length":
         raise InputError("Leave out `train_sampling_strategy=`: HAN computes nothing on padding anyway.")
-
-
-def _current_name(name: str) -> str:
-    """transformers is renaming `gradient_checkpointing` to `activation_checkpointing`."""
-    newer = name.replace("gradient_checkpointing", "activation_checkpointing")
-    return newer if newer in TrainingArguments.__dataclass_fields__ else name
 
 
 def precision_arguments(job: Job, on_cpu: bool) -> dict[str, bool]:
@@ -88,7 +82,7 @@ def training_arguments(task: Task, examples: Dataset, processes: int) -> Trainin
         "dataloader_pin_memory": not task.on_cpu,
         **recipe,
         **precision_arguments(task.job, task.on_cpu),
-        **{_current_name(name): value for name, value in given.items() if name not in FULL_EVAL},
+        **{name: value for name, value in given.items() if name not in FULL_EVAL},
         "load_best_model_at_end": False,  # BestEpoch always does
         "label_names": task.label_names,
     }

@@ -54,7 +54,7 @@ def folder(export, tmp_path_factory):
 def test_both_models_answer_alike_with_three_libraries(both, folder):
     script = """
 import json, sys
-sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_ted", "mailparser_reply", "onnx", "huggingface_hub"]))
+sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_ted", "onnx", "huggingface_hub"]))
 import support_model
 chats = json.loads(sys.argv[1])
 emotion, quality = support_model.load(), support_model.load(task="dialogue-quality")
@@ -63,7 +63,6 @@ print(json.dumps([emotion(chats, top_k=None), quality(chats, output_attentions=T
     printed = python("-W", "error", "-c", script, json.dumps(CONVERSATIONS), home=folder.parent).stdout
     expected = [both[0](CONVERSATIONS, top_k=None), both[1](CONVERSATIONS, output_attentions=True)]
     assert_same(expected, json.loads(printed))
-    assert "MIT" in (folder / "mailparser_reply" / "LICENSE").read_text()
     assert not any(b"site-packages" in path.read_bytes() for path in folder.glob("*.onnx"))
 
 

@@ -22,7 +22,7 @@ from hf_ted.inference.server import openapi
 from hf_ted.inference.server.models import Question, ServedModels
 from hf_ted.inference.server.output_ring import OutputRing
 from hf_ted.inference.server.settings import Limits
-from hf_ted.models.predictor import EmotionPredictor
+from hf_ted.models.predictor_emotion import EmotionPredictor
 from tests import tiny
 from tests.models.test_standalone import assert_same
 from tests.processes import ROOT

@@ -13,7 +13,7 @@ import torch
 
 from hf_ted.cli.main import main
 from hf_ted.inference.workers import own_device
-from hf_ted.models.predictor import EmotionPredictor
+from hf_ted.models.predictor_emotion import EmotionPredictor
 from tests import tiny
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork") or torch.accelerator.is_available(), reason="needs fork")

@@ -6,7 +6,7 @@ import pytest
 from hf_ted import NMD, RSNOD, InputError, read_conversations
 from hf_ted.evaluation.baselines import popularity, training_constants, uniform
 from hf_ted.metrics.ordinal import DISTANCES, nmd, rsnod
-from hf_ted.models.conversation import histogram
+from hf_ted.models.criteria import histogram
 
 
 def test_distances_agree_with_a_case_worked_by_hand():

@@ -9,9 +9,10 @@ from transformers import AutoConfig
 
 from hf_ted import InputError
 from hf_ted.models import predictor
-from hf_ted.models.base import device_batch_tokens
-from hf_ted.models.encoders import CACHE_STEP, resolve_precision
-from hf_ted.models.modeling_han import Sequences
+from hf_ted.models.devices import resolve_precision
+from hf_ted.models.encoder_routes import CACHE_STEP
+from hf_ted.models.sequences import Sequences
+from hf_ted.models.torch_runner import device_batch_tokens
 from tests import tiny
 from tests.models.test_standalone import assert_same
 
@@ -31,10 +32,9 @@ def test_auto_is_bfloat16_only_where_the_processor_has_it_and_never_a_cpus_defau
         return type(pipe)(pipe.model, pipe.tokenizer, device="cpu", **options).precision
 
     assert (resolve_precision("auto", "cpu"), chosen(precision="auto")) == (best, best)
-    assert {chosen(), chosen(bf16=True), chosen(precision="auto", bf16=False)} == {"float32"}
-    for options in ({"precision": "half"}, {"precision": "bfloat16", "bf16": False}):
-        with pytest.raises(InputError, match="precision"):
-            chosen(**options)
+    assert chosen() == "float32"
+    with pytest.raises(InputError, match="precision"):
+        chosen(precision="half")
 
 
 @BOTH

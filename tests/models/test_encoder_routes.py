@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from hf_ted.models.encoders import EncoderCache, attention
+from hf_ted.models.encoder_attention import attention
+from hf_ted.models.encoder_routes import EncoderCache
 from tests import tiny
 
 
@@ -86,7 +87,7 @@ def test_long_rows_are_not_scored_against_their_hidden_future(encoders, monkeypa
         scores.append(len(query) * query.shape[2] * key.shape[2])
         return attention(query, key, *others)
 
-    monkeypatch.setattr("hf_ted.models.encoders.attention", counting)
+    monkeypatch.setattr("hf_ted.models.encoder_routes.attention", counting)
     logits = emotion.model(**rows).logits
     share = sum(scores) / tiny.SIZES["num_hidden_layers"] / rows.attention_mask.sum(1).square().sum()
     assert share < 0.8 if context == "past" else share == 1

@@ -24,7 +24,7 @@ def test_training_and_prediction_in_bf16_agree_with_the_cpu(cli, corpus_file, en
     cli(*train, "--output-dir", tmp_path / "cpu", "--use-cpu")
     assert "bf16" in (tmp_path / "gpu" / "README.md").read_text(encoding="utf-8")
     on_gpu, on_cpu = hf_ted.load(tmp_path / "gpu"), all_scores(hf_ted.load(tmp_path / "gpu", device="cpu"))
-    assert (on_gpu.device.type, on_gpu.bf16) == ("cuda", True)
+    assert (on_gpu.device.type, on_gpu.precision) == ("cuda", "bfloat16")
     tiny.assert_close(all_scores(on_gpu), on_cpu, 0.02)
     tiny.assert_close(all_scores(hf_ted.load(tmp_path / "cpu", device="cpu")), on_cpu, 0.03)
 
@@ -34,7 +34,7 @@ def test_training_and_prediction_in_bf16_agree_with_the_cpu(cli, corpus_file, en
 def test_batches_agree_with_the_cpu_and_never_wait_for_the_host(encoders, family, encoding):
     pipe = tiny.ted(encoders(family), encoding=encoding)
     expected = all_scores(pipe)
-    pipe = type(pipe)(pipe.model, pipe.tokenizer, device="cuda", bf16=False)
+    pipe = type(pipe)(pipe.model, pipe.tokenizer, device="cuda", precision="float32")
     tiny.assert_close(all_scores(pipe), expected, 1e-4)
     tiny.assert_close(tiny.probabilities([pipe.live().add(CONVERSATIONS[0][0], top_k=None)]), expected[:1], 1e-4)
     assert_agrees_in_bf16_without_waiting(pipe, expected)
@@ -44,13 +44,13 @@ def test_batches_agree_with_the_cpu_and_never_wait_for_the_host(encoders, family
 def test_han_agrees_with_the_cpu_and_never_waits_for_the_host(encoders, family):
     pipe = tiny.han(encoders(family))
     expected = all_scores(pipe)
-    pipe = type(pipe)(pipe.model, pipe.tokenizer, device="cuda", bf16=False)
+    pipe = type(pipe)(pipe.model, pipe.tokenizer, device="cuda", precision="float32")
     tiny.assert_close(all_scores(pipe), expected, 1e-3)  # cuDNN's GRU may compute in TF32
     assert_agrees_in_bf16_without_waiting(pipe, expected)
 
 
 def assert_agrees_in_bf16_without_waiting(pipe, expected):
-    pipe.bf16 = True
+    pipe.runner.precision = "bfloat16"
     prepared = pipe.preprocess(CONVERSATIONS)
     torch.cuda.set_sync_debug_mode("error")
     try:

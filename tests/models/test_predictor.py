@@ -9,9 +9,9 @@ import pytest
 import torch
 from torch.export import Dim
 
-from hf_ted.models import predictor as predictor_module
-from hf_ted.models.base import TorchRunner
-from hf_ted.models.predictor import Runner
+from hf_ted.hub.saving import BUNDLED_CODE
+from hf_ted.models.runner import Runner
+from hf_ted.models.torch_runner import TorchRunner
 from tests import tiny
 from tests.models.test_signals import SETTINGS
 from tests.models.test_standalone import assert_same
@@ -82,15 +82,14 @@ def test_a_traced_han_answers_as_the_pipeline_does_at_other_sizes(encoder, tmp_p
 
 
 def test_the_predictors_import_neither_torch_nor_transformers(encoder, tmp_path):
-    (tmp_path / "alone").mkdir()
-    for name in ("errors", "conversation", "sentences", "layout", "results", "predictor"):
-        shutil.copy(predictor_module.__file__.replace("predictor.py", f"{name}.py"), tmp_path / "alone")
+    shutil.copytree(BUNDLED_CODE, tmp_path / "alone")
     pipe = tiny.ted(encoder, **SETTINGS)
     pipe.predictor.save(tmp_path / "ted.json")
     script = """
 import json, pathlib, sys
 sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_ted"]))
-from alone.predictor import EmotionPredictor
+import alone.predictor_quality
+from alone.predictor_emotion import EmotionPredictor
 print(json.dumps(EmotionPredictor.load(pathlib.Path("ted.json"), None).prepare(json.loads(sys.argv[1])).rows))
 """
     command = [sys.executable, "-c", script, json.dumps(CONVERSATIONS)]

@@ -7,7 +7,6 @@ import torch
 import hf_ted
 from hf_ted import InputError
 from hf_ted.models.results import Describer
-from hf_ted.models.sentences import new_words
 from tests import tiny
 
 SIGNALS = ["stuck", "done"]
@@ -120,39 +119,3 @@ def test_an_unknown_signal_is_named(pipe):
 
 def test_an_emoji_counts_and_hides_no_word(pipe):
     assert pipe.tokenizer.text_to_ids(["awful😡😡"]) == pipe.tokenizer.text_to_ids(["awful pouting face"])
-
-
-@pytest.mark.parametrize(
-    "rest",
-    [
-        "\n\nOn Tue, 3 Mar 2026, Desk <a@b.example> wrote:\n> We love you!",
-        "\r\n\r\nOn Tue, 3 Mar 2026, Desk wrote:\r\nWe love you!",
-        "\n\nAm 03.03.2026 um 10:00 schrieb Desk <a@b.example>:\n> Wir freuen uns",
-        "\n\nFrom: Desk\nSent: Monday\nTo: me\nSubject: Re: box\n\nWe love you!",
-        "\n-- \nJo Bloggs | Head of Happiness\n+44 123",
-        "\n\nKind regards,\nJo Bloggs\nHead of Happiness",
-        "\n\nSent from my iPhone",
-        "\n\nThis email is confidential and intended solely for the addressee.",
-    ],
-)
-def test_quotes_signatures_and_footers_are_not_new_words(rest):
-    assert new_words("It fails." + rest) == "It fails."
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Hi\nThanks, but I hate it.",
-        "Hi\nThank you,\nbut I hate it",
-        "Steps:\n- open\n- crash\nI hate it",
-        "From: London\nTo: Paris\nDate: 3 May\nI hate it",
-        "On Monday, Desk wrote:\n> restart it\nI hate it",
-        "It says\nWarning: your email is wrong\nI hate it",
-        "> I hate it\n> a lot",
-        "line\n" * 500 + "I hate it",
-        "\n" * 50_000 + "I hate it",
-    ],
-    ids=lambda text: text[:20],
-)
-def test_a_persons_own_words_stay(text):
-    assert "I hate it" in new_words(text)

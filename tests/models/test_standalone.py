@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from transformers import AutoModel, pipeline
 
 import hf_ted
@@ -44,7 +45,7 @@ def test_both_models_load_predict_train_and_save_without_the_package(emotion_che
 
 def test_the_bundled_code_imports_only_what_a_checkpoint_can_count_on():
     allowed = {*sys.stdlib_module_names, "numpy", "tokenizers", "torch", "transformers"}
-    allowed |= {"mailparser_reply", "peft"}  # optional, which without_package.py shows
+    allowed |= {"peft"}  # optional, which without_package.py shows
     for file in BUNDLED_CODE.glob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"), feature_version=(3, 10))):
             if isinstance(node, ast.ImportFrom) and node.level:
@@ -71,6 +72,13 @@ def test_load_runs_none_of_the_checkpoints_code(encoder, tmp_path):
     assert isinstance(AutoModel.from_pretrained(tmp_path), hf_ted.TedForConversationEmotion)
 
 
+def test_a_checkpoint_carries_only_its_own_models_code(emotion_checkpoint, quality_checkpoint):
+    ted, han = ({file.stem for file in x.glob("*.py")} for x in (emotion_checkpoint, quality_checkpoint))
+    assert ted | han == {file.stem for file in BUNDLED_CODE.glob("*.py")} - {"__init__", "collators"}
+    assert [name for name in ted if re.search("han|quality|criteria|sentence_rows|sequences", name)] == []
+    assert [name for name in han if re.search("_ted|emotion|^results", name)] == []
+
+
 def test_every_format_has_its_stored_checkpoints():
     assert len(STORED) == 2 * hf_ted.TedConfig().format_version
 
@@ -93,7 +101,8 @@ def test_an_analysis_takes_the_pipelines_of_every_format(own_pipeline, folder, t
     theirs = hf_ted.analyze([RECORD], model=emotion, quality_model=quality, output_dir=tmp_path / "out")
     assert_same(ours.summary["quality"], theirs.summary["quality"])
     assert list(theirs.turns["mood"]) == pytest.approx(list(ours.turns["mood"]), abs=2e-4)
-    before, emotion.bf16 = fingerprint(emotion), True
+    before = fingerprint(emotion)
+    emotion.model.to(torch.bfloat16)
     assert fingerprint(emotion) != before
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 # These cannot be imported.
-sys.modules.update(dict.fromkeys(["hf_ted", "datasets", "evaluate", "peft", "accelerate", "mailparser_reply"]))
+sys.modules.update(dict.fromkeys(["hf_ted", "datasets", "evaluate", "peft", "accelerate"]))
 
 import torch  # noqa: E402
 from transformers import AutoModel, AutoTokenizer, pipeline  # noqa: E402

@@ -116,7 +116,7 @@ def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(train, tmp_
 def test_another_run_is_not_overwritten_unasked(train, tmp_path):
     train("--gradient-checkpointing")
     first = weights(tmp_path / "run")
-    assert "already, finished" in train("--activation-checkpointing").err
+    assert "already, finished" in train("--gradient-checkpointing").err
     assert "training flags" in train("--seed", 1, status=2).err
     tiny.assert_close(weights(tmp_path / "run"), first, 0)
     (tmp_path / "run" / "notes.txt").write_text("mine")

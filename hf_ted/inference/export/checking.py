@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...models.base import ConversationPipeline
 from ...models.conversation import Conversation
 from ...models.errors import InputError
+from ...models.pipeline_base import ConversationPipeline
 from ...starters.registry import EMOTION
 
 # Beyond these an export is broken, not just rounded.

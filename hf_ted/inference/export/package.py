@@ -8,9 +8,11 @@ from collections.abc import Callable, Sequence
 from importlib import metadata
 from pathlib import Path
 
-from ...models.base import ConversationPipeline
+from transformers.dynamic_module_utils import get_relative_import_files
+
 from ...models.conversation import Conversation
 from ...models.errors import InputError
+from ...models.pipeline_base import ConversationPipeline
 from ...utils.atomic import naming_full_disk
 from ...utils.locks import FOLDER_LOCK, locked_folder
 from ...utils.notices import announce
@@ -21,7 +23,7 @@ from .tracing import trace
 from .weights_file import WeightsFile
 
 HERE = Path(__file__).parent
-PREDICTOR_FILES = ("errors", "conversation", "sentences", "layout", "results", "predictor")
+PREDICTORS = [str(HERE.parents[1] / "models" / f"predictor_{name}.py") for name in ("emotion", "quality")]
 REQUIREMENTS = {"numpy": ">=1.26", "onnxruntime": ">=1.24", "tokenizers": ">=0.22"}
 MANIFEST = "export.json"
 STAGING = ".hf-ted.partial"
@@ -43,7 +45,7 @@ def export(
         try:
             staging.mkdir()
             _write_graphs(pipelines, staging, int8)
-            _write_code(pipelines, staging)
+            _write_code(staging)
             about = {"tasks": [pipeline.task for pipeline in pipelines], "int8": int8}
             files = sorted([*(path.name for path in staging.iterdir()), "README.md", MANIFEST])
             manifest = {"hf_ted": metadata.version("hf-ted"), **about, "files": files}
@@ -70,17 +72,11 @@ def _write_graphs(pipelines: Sequence[ConversationPipeline], folder: Path, int8:
             weights.save_graph(graph.model, graph.step)
 
 
-def _write_code(pipelines: Sequence[ConversationPipeline], folder: Path) -> None:
-    sources = {f"{name}.py": HERE.parents[1] / "models" / f"{name}.py" for name in PREDICTOR_FILES}
-    skips_quotes = any(pipeline.model.config.skip_quotes for pipeline in pipelines)
-    for name, source in {**sources, "__init__.py": HERE / "runtime.py"}.items():
-        code = source.read_text(encoding="utf-8").replace("from ...models.", "from .")
-        (folder / name).write_text(code.replace("from mailparser_reply ", "from .mailparser_reply "), encoding="utf-8")
-    if skips_quotes:  # it is pure Python, and its licence goes with it
-        (folder / "mailparser_reply").mkdir()
-        for file in metadata.files("mail-parser-reply") or ():
-            if (file.parts[0], file.suffix) == ("mailparser_reply", ".py") or file.name.startswith("LICENSE"):
-                shutil.copyfile(str(file.locate()), folder / "mailparser_reply" / file.name)
+def _write_code(folder: Path) -> None:
+    for source in {path for predictor in PREDICTORS for path in (predictor, *get_relative_import_files(predictor))}:
+        shutil.copyfile(source, folder / Path(source).name)
+    runtime = (HERE / "runtime.py").read_text(encoding="utf-8")
+    (folder / "__init__.py").write_text(runtime.replace("from ...models.", "from ."), encoding="utf-8")
     (folder / "requirements.txt").write_text("".join(f"{name}{least}\n" for name, least in REQUIREMENTS.items()))
 
 

@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from ...models.batching import Arrays
 from ...models.errors import InputError, require_choice
-from ...models.layout import Arrays
-from ...models.predictor import EmotionPredictor, Pass, Predictor, QualityPredictor, Runner
+from ...models.predictor_base import Predictor
+from ...models.predictor_emotion import EmotionPredictor
+from ...models.predictor_quality import QualityPredictor
+from ...models.runner import Pass, Runner
 
 __all__ = ["InputError", "load"]
 

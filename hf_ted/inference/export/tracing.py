@@ -15,11 +15,16 @@ from torch import Tensor, nn
 from torch.export import Dim
 from transformers import PreTrainedConfig
 
-from ...models.base import ConversationModel, ConversationPipeline, TorchRunner
-from ...models.encoders import ATTENTION, EncoderCache
+from ...models.batching import Arrays
+from ...models.encoder_attention import ATTENTION
+from ...models.encoder_routes import EncoderCache
 from ...models.errors import InputError
-from ...models.layout import Arrays, Layout, Pool
-from ...models.predictor import Pass
+from ...models.layout import Layout
+from ...models.modeling_base import ConversationModel
+from ...models.pipeline_base import ConversationPipeline
+from ...models.runner import Pass
+from ...models.torch_runner import TorchRunner
+from ...models.units import Pool
 from .editing import Editor
 
 OPSET = 23  # the first with attention as one operator

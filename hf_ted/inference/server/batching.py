@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from ...models.conversation import Conversation
-from ...models.results import Result
+from ..lines import Result
 from .models import Question
 
 Answer = Callable[[Question, list[Conversation]], Sequence[Result]]

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from ...models.conversation import Conversation, customer_turns
 from ...models.pipeline_emotion import ConversationEmotionPipeline
 from ...models.pipeline_quality import DialogueQualityPipeline
-from ...models.results import Result
 from ..joint import quality_from, shares_encoder
+from ..lines import Result
 from .row_cache import CachingRunner
 
 

@@ -14,9 +14,9 @@ import torch
 from cachetools import LRUCache
 from torch.nn.utils.rnn import pad_sequence
 
-from ...models.encoders import EncoderCache
-from ...models.layout import Arrays, length_groups
-from ...models.predictor import Pass, Runner
+from ...models.batching import Arrays, length_groups
+from ...models.encoder_routes import EncoderCache
+from ...models.runner import Pass, Runner
 from .output_ring import OutputRing
 
 SLOT_FIELDS = ("speaker_ids", "turn_index")  # the other fields have an entry for each token

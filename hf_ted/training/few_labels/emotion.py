@@ -10,13 +10,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from tqdm import tqdm
 
 from ...evaluation.cross_validation import Comparison, compare
+from ...models.batching import length_groups
 from ...models.configuration_ted import TedConfig
 from ...models.conversation import Conversation
 from ...models.errors import InputError
-from ...models.layout import IGNORED, length_groups
 from ...models.modeling_ted import TedForConversationEmotion
 from ...models.pipeline_emotion import ConversationEmotionPipeline
 from ...models.results import find_neutral
+from ...models.rows import IGNORED
 from ...utils.progress import QUIET_SECONDS
 from ..calibration import fit_unsure_threshold
 from ..turns import Turns

@@ -12,11 +12,12 @@ from torch import Tensor
 
 from ...evaluation.baselines import training_constants
 from ...evaluation.cross_validation import MEAN_ERROR, Comparison, compare
-from ...models.conversation import Conversation, Criteria, histogram
+from ...models.conversation import Conversation, Criteria
+from ...models.criteria import histogram
 from ...models.errors import InputError
 from ...models.modeling_han import HanForDialogueQuality
 from ...models.pipeline_quality import DialogueQualityPipeline
-from ...models.results import to_distribution
+from ...models.quality_results import to_distribution
 from ...utils.progress import with_progress
 from .fitting import Layer, held_out_logits, most_probable
 

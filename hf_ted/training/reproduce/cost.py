@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ...data.splits import Splits, has_labels
-from ...models.encoders import load_encoder_config
+from ...models.encoder_loading import load_encoder_config
 from ...models.layout import Layout
 from ...models.tokenization_ted import TedTokenizer
 from ..emotion import EPOCHS

@@ -1,4 +1,4 @@
-"""The pretrained encoder: loading it, the bias that emphasises near turns, and three routes through it.
+"""Three routes through the encoder, and the mean of a turn's tokens.
 
 plain     Padded rows and a mask. Any device and any encoder, a lone row, and what `torch.export` traces for a batch.
 unpadded  On a CPU, which pays for every padded token: the batch end to end, split into rows only to attend.
@@ -7,167 +7,27 @@ cached    For a live chat, also exported: only the new tokens, against the keys 
 All three call the encoder's own `forward`. The last two bring their attention through `AttentionInterface`.
 """
 
-import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count, groupby, pairwise
-from pickle import UnpicklingError
-from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import (
-    AttentionInterface,
-    AttentionMaskInterface,
-    AutoConfig,
-    AutoModel,
     PreTrainedConfig,
     PreTrainedModel,
 )
-from transformers.utils import ModelOutput, logging
+from transformers.utils import ModelOutput
 
-from .errors import InputError, require_choice
+from .attention_masks import additive_mask, local_bias, token_bias
+from .devices import compute_dtype, send
+from .encoder_attention import ATTENTION, attention
+from .encoder_loading import first_position, takes_masks
 
-# Families known to add a 4D mask to their attention scores, as the shared encoding needs.
-MASKABLE_FAMILIES = ("bert", "distilbert", "modernbert", "roberta", "xlm-roberta")
-# Families that count positions from the padding id plus one.
-OFFSET_FAMILIES = ("camembert", "mpnet", "roberta", "xlm-roberta")
-PRECISIONS = ("auto", "float32", "bfloat16")
-ATTENTION = "conversation_sdpa"
 CACHE_STEP = 64  # tokens
 BLOCK = 128  # tokens. Smaller blocks skip more scores, but cost as much in calls
-DRAWS = 2**16
-
-HubOptions = Mapping[str, Any]  # for `from_pretrained`, such as `revision` or `token`
 Span = tuple[list[int], int, int]  # some rows, and where the tokens to encode in each of them start and stop
 BiasOf = Callable[[list[int], int, int], Tensor | None]
-
-
-def takes_masks(text_config: PreTrainedConfig) -> bool:
-    return text_config.model_type in MASKABLE_FAMILIES
-
-
-def first_position(text_config: PreTrainedConfig) -> int:
-    return text_config.pad_token_id + 1 if text_config.model_type in OFFSET_FAMILIES else 0
-
-
-def position_limit(text_config: PreTrainedConfig) -> int:
-    return getattr(text_config, "max_position_embeddings", 512) - first_position(text_config)
-
-
-def hub_name(name_or_path: str | os.PathLike[str]) -> str | None:
-    return None if os.path.exists(name_or_path) else str(name_or_path)
-
-
-def load_encoder_config(name_or_path: str | os.PathLike[str], **hub_options: Any) -> PreTrainedConfig:
-    stored, _ = PreTrainedConfig.get_config_dict(name_or_path, **hub_options)
-    if not stored:
-        raise InputError(f"{name_or_path} has no config.json. Give an encoder's Hub id, or the folder it was saved to.")
-    if "format_version" in stored and "text_config" in stored:
-        raise InputError(
-            f"{name_or_path} is a whole {stored['model_type']} checkpoint. Open it with `from_pretrained`."
-        )
-    try:
-        config = AutoConfig.from_pretrained(name_or_path, trust_remote_code=False, **hub_options)
-    except ValueError as error:
-        raise InputError(f"{name_or_path} is no encoder that transformers knows: {error}") from error
-    if config.is_encoder_decoder or getattr(config, "is_decoder", False):
-        raise InputError(f"{name_or_path} is not an encoder. Give one of the families {', '.join(MASKABLE_FAMILIES)}.")
-    return config
-
-
-def without_pooler(encoder: PreTrainedModel) -> PreTrainedModel:
-    # An unused parameter crashes DDP, and not every family takes `add_pooling_layer`.
-    if getattr(encoder, "pooler", None) is not None:
-        encoder.pooler = None
-    return encoder
-
-
-def build_encoder(text_config: PreTrainedConfig) -> PreTrainedModel:
-    """An encoder with random weights. With any other attention than "sdpa" it takes only the plain route."""
-    encoder = without_pooler(AutoModel.from_config(text_config))
-    if takes_masks(text_config) and encoder.config._attn_implementation == "sdpa":
-        encoder.config._attn_implementation = ATTENTION
-    return encoder
-
-
-def load_encoder(name_or_path: str | os.PathLike[str], **hub_options: Any) -> PreTrainedModel:
-    """A pretrained encoder in float32, or the one inside a classifier or a masked language model."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # the report would list the dropped head; real gaps are refused below
-    try:
-        # With `weights_only`, torch reads tensors from a pytorch_model.bin, and builds no other object that it names.
-        options = {"dtype": torch.float32, "trust_remote_code": False, **hub_options, "weights_only": True}
-        encoder, report = AutoModel.from_pretrained(name_or_path, output_loading_info=True, **options)
-    except UnpicklingError as error:
-        raise InputError(
-            f"The pytorch_model.bin of {name_or_path} is damaged, or holds more than weights, so it was not opened. "
-            "Download it again, or give an encoder that has a model.safetensors."
-        ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
-        raise InputError(f"{name_or_path} lacks encoder weights such as {missing[0]}. Download or save it again.")
-    return without_pooler(encoder)
-
-
-def resolve_precision(precision: str, device: torch.device | str) -> str:
-    """Either "float32" or "bfloat16": "auto" is bfloat16 where the device has it, not just an emulation."""
-    require_choice("precision", precision, PRECISIONS)
-    if precision != "auto":
-        return precision
-    device = torch.device(device)
-    if device.type == "cuda":
-        with torch.cuda.device(device):
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-    elif device.type != "cpu":
-        native = False
-    elif hasattr(torch.cpu, "get_capabilities"):
-        native = any(torch.cpu.get_capabilities().get(feature) for feature in ("avx512_bf16", "amx_bf16"))
-    else:  # a checkpoint's code also meets older versions of torch
-        native = torch.cpu._is_avx512_bf16_supported()
-    return "bfloat16" if native else "float32"
-
-
-def send(values: Tensor | np.ndarray, device: torch.device) -> Tensor:
-    """Hand numbers to a device without making the host wait for it."""
-    tensor = values if isinstance(values, Tensor) else torch.from_numpy(values)
-    if device.type == "cuda" and tensor.is_cpu:
-        # Only a copy from pinned memory leaves the host free to prepare what comes next.
-        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
-    return tensor.to(device)
-
-
-def compute_dtype(stored: torch.dtype, device: torch.device) -> torch.dtype:
-    """The type of the attention scores. A mask of any other would be converted again in every layer."""
-    casting = torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type)
-    return torch.get_autocast_dtype(device.type) if casting else stored
-
-
-def additive_mask(visible: Tensor, dtype: torch.dtype) -> Tensor:
-    """Zero, or half the lowest number where hidden, so that adding a score to it cannot overflow."""
-    return torch.zeros_like(visible, dtype=dtype).masked_fill_(~visible, torch.finfo(dtype).min / 2)
-
-
-def token_bias(
-    config: PreTrainedConfig, turn_ids: Tensor, attention_mask: Tensor, dtype: torch.dtype, first_query: int
-) -> Tensor:
-    """The shared encoding's emphasis, added to the encoder's attention scores: `[rows, heads, queries, tokens]`.
-
-    Args:
-        config: Has `context`, `max_slope`, `min_slope` and `text_config`.
-        turn_ids: `[rows, tokens]`, -1 for `<s>`.
-        first_query: Earlier tokens are keys only, since a live conversation has them cached.
-    """
-    queries, keys = turn_ids[:, first_query:, None], turn_ids[:, None, :]
-    visible = attention_mask[:, None, :] > 0
-    if config.context == "past":
-        visible = visible & (keys <= queries)  # `<s>` is turn -1: seen by all, and seeing only itself
-    distance = ((queries - keys).abs() * ((keys >= 0) & (queries >= 0))).to(dtype)
-    steps = torch.linspace(0, 1, config.text_config.num_attention_heads, device=turn_ids.device)
-    slopes = config.max_slope * (config.min_slope / config.max_slope) ** steps
-    return torch.addcmul(additive_mask(visible, dtype)[:, None], distance[:, None], -slopes.to(dtype)[:, None, None])
 
 
 def mean_of_turns(token_vectors: Tensor, turn_ids: Tensor, pooling_mask: Tensor, turns: int) -> Tensor:
@@ -253,7 +113,7 @@ def _encode_plain(
     mask: Tensor | dict[str, Tensor] = bias
     if encoder.config.model_type == "modernbert":
         # Given one mask, its local layers would lose their window.
-        mask = {"full_attention": bias, "sliding_attention": _local(encoder, bias, width, width, bias)}
+        mask = {"full_attention": bias, "sliding_attention": local_bias(encoder, bias, width, width, bias)}
     positions = torch.arange(width, device=input_ids.device)[None] + first_position(encoder.config)
     return encoder(input_ids=input_ids, attention_mask=mask, position_ids=positions, **options)
 
@@ -335,7 +195,7 @@ def _encode_spans(
             elif start:  # a later block of the last span's row
                 keys, values = torch.cat([earlier[0], keys], 2), torch.cat([earlier[1], values], 2)
             earlier = [keys, values]
-            bias = _local(encoder, bias, stop - start, stop, query) if is_local else bias
+            bias = local_bias(encoder, bias, stop - start, stop, query) if is_local else bias
             mixed.append(attention(queries, keys, values, bias, dropout).transpose(1, 2).flatten(0, 1))
         return torch.cat(mixed)[None]
 
@@ -349,34 +209,3 @@ def _encode_spans(
         return_dict=True,
         attend=attend,
     ).last_hidden_state.squeeze(0)
-
-
-def _local(encoder: PreTrainedModel, bias: Tensor | None, queries: int, keys: int, like: Tensor) -> Tensor:
-    """A bias narrowed to the window of ModernBERT's local layers. The queries are the last of the keys."""
-    places = torch.arange(keys, device=like.device)
-    near = (places[keys - queries :, None] - places).abs() <= encoder.config.local_attention // 2
-    return additive_mask(near, like.dtype) if bias is None else bias + additive_mask(near, bias.dtype) / 2
-
-
-def attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, dropout: float) -> Tensor:
-    """torch's `scaled_dot_product_attention`, with a cheaper dropout."""
-    if not 0 < dropout < 1:
-        return nn.functional.scaled_dot_product_attention(query, key, value, bias, dropout)
-    scores = (query * query.shape[-1] ** -0.5) @ key.transpose(-1, -2)
-    weights = (scores if bias is None else scores.add_(bias)).softmax(-1)
-    # torch draws a 64-bit number for each weight, which adds a sixth to a step on full rows. Here one serves four.
-    draws = torch.empty(weights.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
-    kept = draws[: weights.numel()].view(weights.shape) >= int(dropout * DRAWS) - DRAWS // 2
-    return (weights * kept.to(weights.dtype)) @ value / (1 - dropout)
-
-
-def _dispatch_attention(module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *mask: Any, **kwargs: Any) -> Any:
-    """The stock "sdpa", unless the encoder was called with `attend=`. The last checkpoint opened registers its copy
-    of this for all, so what `attend` is given must stay as it is."""
-    if (attend := kwargs.pop("attend", None)) is None:
-        return AttentionInterface()["sdpa"](module, query, key, value, *mask, **kwargs)
-    return attend(query, key, value, kwargs.get("dropout", 0.0), kwargs.get("sliding_window") is not None), None
-
-
-AttentionInterface.register(ATTENTION, _dispatch_attention)
-AttentionMaskInterface.register(ATTENTION, AttentionMaskInterface()["sdpa"])

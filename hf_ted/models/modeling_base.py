@@ -1,0 +1,196 @@
+"""What both models share: loading with other targets, saving, and knowing whether the head was trained."""
+
+import copy
+import os
+import re
+import stat
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor, nn
+from transformers import (
+    PreTrainedConfig,
+    PreTrainedModel,
+)
+from transformers import initialization as init
+
+from .configuration_base import ConversationConfig, Targets
+from .devices import device_of
+from .encoder_loading import HubOptions, hub_name, load_encoder_config
+from .errors import InputError
+
+if TYPE_CHECKING:
+    from typing import Self
+
+
+_asked_targets: ContextVar[Targets | None] = ContextVar("targets", default=None)  # while `from_pretrained` runs
+
+
+def mean_loss(summed_loss: Tensor, items: Tensor, num_items_in_batch: Tensor | float | None) -> Tensor:
+    """The Trainer counts the items of all accumulated batches, whose losses then add up to one mean."""
+    count = items if num_items_in_batch is None else torch.as_tensor(num_items_in_batch, device=summed_loss.device)
+    return summed_loss / count.clamp(min=1)
+
+
+class ConversationModel(PreTrainedModel):
+    """Base of `TedForConversationEmotion` and `HanForDialogueQuality`."""
+
+    _auto_class = "AutoModel"
+    _supports_sdpa = True
+    _no_split_modules = ["TurnAttention", "HierarchicalAttention", "BagOfWordsLstm"]
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = True
+    classifier: nn.Linear
+
+    def __init__(self, config: ConversationConfig) -> None:
+        super().__init__(config)
+        self._learned: set[bool] = set()  # not empty after a backward pass. DataParallel's replicas share it
+
+    @classmethod
+    def _new_config(
+        cls, name_or_path: str | os.PathLike[str], hub_options: HubOptions, settings: Mapping[str, object]
+    ) -> PreTrainedConfig:
+        known = [*cls.config_class.setting_names(), "attn_implementation", "id2label"]
+        if unknown := settings.keys() - set(known):
+            raise InputError(f"{cls.__name__} has no setting {min(unknown)!r}. It has: {', '.join(known)}.")
+        text_config = load_encoder_config(name_or_path, **hub_options)
+        # What a classifier's config says of its own head, and of its precision, does not carry over.
+        text_config.architectures, text_config.dtype, text_config.id2label = None, torch.float32, None
+        text_config.num_labels = 2
+        return cls.config_class(text_config=text_config, encoder_name=hub_name(name_or_path), **settings)
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers, except that other targets than the checkpoint's always get a new classifier."""
+        name = cls.config_class.targets_name
+        targets = kwargs.pop(name, None)
+        # AutoModel has applied the override to the config already. The weights need the stored targets to load.
+        if hasattr(kwargs.get("config"), "_stored_targets"):
+            config = kwargs["config"] = copy.deepcopy(kwargs["config"])
+            targets = getattr(config, name)
+            config.set_targets(vars(config).pop("_stored_targets"))
+        wants_report = kwargs.pop("output_loading_info", False)
+        asked = _asked_targets.set(targets)
+        try:
+            model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        finally:
+            _asked_targets.reset(asked)
+        if report["missing_keys"] or report["mismatched_keys"]:
+            model._set_trained(False)
+        model._set_targets(targets)
+        if hasattr(model, "hf_device_map"):
+            # A pipeline takes the first entry for its device.
+            places = sorted(model.hf_device_map.items(), key=lambda entry: {"cpu": 1, "disk": 2}.get(entry[1], 0))
+            model.hf_device_map = dict(places)
+        return (model, report) if wants_report else model
+
+    def _set_targets(self, targets: Targets | None) -> None:
+        if targets is not None and self.config.set_targets(targets):
+            self.classifier = self._build_classifier().to(device_of(self.classifier), self.dtype)
+            self._init_weights(self.classifier)
+            self._set_trained(False)
+
+    def load_adapter(self, *args: Any, **kwargs: Any) -> Any:
+        self._set_targets(_asked_targets.get())  # first, since the adapter holds the classifier for them
+        report = super().load_adapter(*args, **kwargs)
+        # transformers 5.17 does not find the modules that an adapter holds whole.
+        lost = {key for key in getattr(report, "missing_keys", ()) if ".modules_to_save." in key}
+        if lost and args and args[0]:
+            try:
+                from peft import load_peft_weights
+            except ImportError:  # never, but a checkpoint must open without PEFT
+                return report
+            stored = load_peft_weights(os.fspath(args[0]), "cpu", **kwargs.get("adapter_kwargs") or {})
+            names = {key: "base_model.model." + re.sub(r"\.modules_to_save\.[^.]+", "", key) for key in lost}
+            found = {key: stored[name] for key, name in names.items() if name in stored}
+            self.load_state_dict(found, strict=False)
+            report.missing_keys -= found.keys()
+        return report
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "peft_config":  # PEFT's last act in adding an adapter, and the only one that the model sees
+            for adapter, settings in value.items():
+                self._put_head_in_adapter(adapter, settings)
+
+    def _put_head_in_adapter(self, adapter: str, settings: Any) -> None:
+        """Train and save the whole head with a new adapter. By itself PEFT knows of no more than a `classifier`."""
+        try:
+            from peft.tuners.tuners_utils import BaseTunerLayer
+            from peft.utils import ModulesToSaveWrapper
+        except ImportError:  # never, but a checkpoint must open without PEFT
+            return
+        saved = list(getattr(settings, "modules_to_save", None) or ())
+        is_stored = settings.inference_mode or settings.auto_mapping  # both are set by saving
+        if is_stored or not hasattr(settings, "modules_to_save"):
+            if "classifier" in saved:  # its head is about to be loaded
+                self._set_trained(True)
+            return
+        for name, part in list(self.named_children()):
+            if name == "encoder" or name in saved or not part.state_dict():
+                continue
+            # LoRA on the turn attention's "query" has no use where all of that is trained.
+            for path, layer in [*self.named_modules()]:
+                if path.partition(".")[0] == name and isinstance(layer, BaseTunerLayer):
+                    self.set_submodule(path, layer.get_base_layer())
+            if isinstance(part, ModulesToSaveWrapper):  # for an earlier adapter
+                part.update(adapter)
+            else:
+                setattr(self, name, ModulesToSaveWrapper(getattr(self, name), adapter).train(self.training))
+                getattr(self, name).set_adapter(adapter)
+            saved.append(name)
+        settings.modules_to_save = saved
+
+    def train(self, mode: bool = True) -> "Self":
+        if not mode:
+            self._record_training()
+        return super().train(mode)
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        self._record_training()
+        earlier = _weight_files(save_directory)
+        super().save_pretrained(save_directory, *args, **kwargs)
+        # safetensors writes for the owner alone. A new file shows the umask, which cannot be read without changing it.
+        for path, _ in _weight_files(save_directory) - earlier:
+            probe = path.with_name(f".mode-{os.getpid()}")
+            with suppress(OSError):  # not every file system has modes, and another process may be writing too
+                probe.touch()
+                path.chmod(stat.S_IMODE(probe.stat().st_mode))
+            probe.unlink(missing_ok=True)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        # Whatever this leaves out would be uninitialised memory when a checkpoint lacks it.
+        if isinstance(module, nn.RNNBase):
+            for weight in module.parameters():
+                init.uniform_(weight, -(module.hidden_size**-0.5), module.hidden_size**-0.5)
+        else:
+            super()._init_weights(module)
+
+    def _set_trained(self, trained: bool) -> None:
+        self.config.trained = trained
+        self.config.reset_calibration()
+
+    def _track_training(self, logits: Tensor, has_labels: bool) -> None:
+        """Warn of an untrained head, and notice training by its backward pass, whoever computes the loss."""
+        if self.training and logits.requires_grad:
+            logits.register_hook(lambda _: self._learned.add(True))
+        elif not (self.config.trained or self._learned or has_labels):
+            warnings.warn(
+                "This model's head was never trained, so its predictions are random. Train it first.", stacklevel=1
+            )
+
+    def _record_training(self) -> None:
+        """The config hears of training at `eval()` or on saving, so that no pass through the model changes it."""
+        if self._learned:
+            self._learned.clear()
+            self._set_trained(True)
+
+
+def _weight_files(folder: str | os.PathLike[str]) -> set[tuple[Path, int]]:
+    """Each with the time at which it was written."""
+    return {(path, path.stat().st_mtime_ns) for path in Path(folder).glob("*.safetensors") if path.is_file()}

@@ -1,1 +1,0 @@
-"""Keeps `python -m hf_ted.starter.recipe` working. The starters are in `hf_ted.starters`."""
