@@ -1,5 +1,6 @@
 """An emotion and a quality model side by side, with one pass through the encoder where they share it."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import tee
@@ -18,16 +19,23 @@ from ..models.quality_results import QualityResult
 from ..models.results import TurnResult
 from ..models.sentence_rows import context_layout, marked_sentences
 from ..starters.adapter import assemble_quality
-from ..starters.registry import QUALITY, find_starter
-from .loading import load
+from ..starters.registry import EMOTION, QUALITY, find_starter
+from .loading import is_joint, load
 
 
 def load_both(
-    starter: str | None = None, **options: Any
+    starter: str | None = None, *, model: str | os.PathLike[str] | None = None, **options: Any
 ) -> tuple[ConversationEmotionPipeline, DialogueQualityPipeline | None]:
-    """A starter's emotion pipeline and its quality pipeline, or None, with the encoder in memory once."""
-    chosen, emotion = find_starter(starter), load(starter=starter, **options)
-    if QUALITY not in chosen.tasks:
+    """The emotion pipeline of a starter or a `model`, and its quality pipeline or None. They share the encoder."""
+    emotion = load(model, starter=starter, task=EMOTION, **options)
+    if model is not None:
+        if not is_joint(model, options):
+            return emotion, None
+        quality = load(model, task=QUALITY, **options)
+        if shares_encoder(emotion, quality):
+            quality.model.encoder = emotion.model.encoder
+        return emotion, quality
+    if QUALITY not in (chosen := find_starter(starter)).tasks:
         return emotion, None
     parts = assemble_quality(chosen.weights, emotion.model, emotion.tokenizer)
     return emotion, DialogueQualityPipeline(*parts, task=QUALITY, device=emotion.device, precision=emotion.precision)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig
+from transformers.utils import cached_file
 
 from ..models.encoder_loading import HubOptions
 from ..models.errors import InputError
@@ -14,9 +15,12 @@ from ..models.modeling_base import ConversationModel
 from ..models.pipeline_base import ConversationPipeline
 from ..models.tokenization_base import ConversationTokenizer
 from ..starters.adapter import assemble, assemble_quality
-from ..starters.registry import QUALITY, find_starter
+from ..starters.registry import EMOTION, QUALITY, find_starter
 from ..utils.weights import weights_digest
 from .registration import KINDS, Kind
+
+HALVES = {EMOTION: "emotion", QUALITY: "quality"}  # a joint model's folders
+FINDING_OPTIONS = ("revision", "token", "cache_dir", "local_files_only")
 
 
 def load(
@@ -28,7 +32,7 @@ def load(
     precision: str | None = None,
     **hub_options: Any,
 ) -> Any:
-    """The pipeline for a checkpoint, or for a starter. None of the checkpoint's own code is run.
+    """The pipeline for a checkpoint, a joint model or a starter. None of the checkpoint's own code is run.
 
     >>> import hf_ted
     >>> chat = [("user", "It failed again. This is useless!")]
@@ -39,8 +43,8 @@ def load(
 
     Args:
         starter: "support", the default, "support-multilingual" or "general", in place of a checkpoint.
-        task: "conversation-emotion" or "dialogue-quality". It picks a starter's model, and refuses a checkpoint of
-            the other kind.
+        task: "conversation-emotion" or "dialogue-quality". It picks a starter's or a joint model's half, and
+            refuses a checkpoint of the other kind.
         device: By default the first GPU, or else the CPU.
         precision: What to compute in: "float32", "bfloat16", or "auto" for bfloat16 where the device has it. By
             default "auto" on a GPU and "float32" on a CPU.
@@ -60,9 +64,32 @@ def load(
     elif starter is not None:
         raise InputError("Name either a model or a starter, not both.")
     else:
+        path_or_repo, hub_options = checkpoint_for(path_or_repo, task, hub_options)
         kind = find_kind(path_or_repo, task, hub_options)
         model, tokenizer = open_checkpoint(kind, path_or_repo, hub_options)
     return kind.pipeline(model, tokenizer, task=kind.task, device=_usable(device), precision=precision)
+
+
+def is_joint(path_or_repo: str | os.PathLike[str], hub_options: HubOptions | None = None) -> bool:
+    """Whether this is what `train joint` makes: a folder or repository with a checkpoint in each of the `HALVES`."""
+    options = {name: x for name, x in (hub_options or {}).items() if name in FINDING_OPTIONS}
+    try:
+        return all(cached_file(path_or_repo, f"{half}/config.json", **options) for half in HALVES.values())
+    except (OSError, ValueError):  # opening it as a checkpoint says what is wrong
+        return False
+
+
+def checkpoint_for(
+    path_or_repo: str | os.PathLike[str], task: str | None, hub_options: HubOptions | None = None
+) -> tuple[str | os.PathLike[str], dict[str, Any]]:
+    """A checkpoint as it is, or a joint model's half for the task, with the options that find it."""
+    options = dict(hub_options or {})
+    if "subfolder" in options or not is_joint(path_or_repo, options):
+        return path_or_repo, options
+    half = HALVES[QUALITY if task == QUALITY else EMOTION]
+    if Path(path_or_repo).is_dir():
+        return Path(path_or_repo, half), options
+    return path_or_repo, options | {"subfolder": half}
 
 
 def stored_model_type(path_or_repo: str | os.PathLike[str], hub_options: HubOptions | None = None) -> str:

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoConfig
 
 from hf_ted import InputError
-from hf_ted.models import predictor
+from hf_ted.models import pools
 from hf_ted.models.devices import resolve_precision
 from hf_ted.models.encoder_routes import CACHE_STEP
 from hf_ted.models.sequences import Sequences
@@ -134,14 +134,14 @@ def test_a_devices_batches_follow_its_memory_and_the_encoders_size():
 def test_a_device_gets_the_next_pool_before_the_last_is_read_and_an_error_loses_none(encoder, monkeypatch, build):
     pipe, events = build(encoder), []
     expected, pipe.runner.is_async = pipe(CONVERSATIONS), True
-    monkeypatch.setattr(predictor, "POOL_CONVERSATIONS", 3)
+    monkeypatch.setattr(pools, "POOL_CONVERSATIONS", 3)
     for step in ("_forward", "postprocess"):
         run = getattr(pipe, step)
         monkeypatch.setattr(pipe, step, lambda *x, step=step, run=run, **y: events.append(step) or run(*x, **y))
     assert_same(expected, pipe(CONVERSATIONS))
     assert events == ["_forward", "_forward", "postprocess", "_forward", "postprocess", "postprocess"]
-    results = pipe(iter([CONVERSATIONS[0]] * predictor.FIRST_STREAMED_POOL + [[5]]))
-    assert all(next(results) for _ in range(predictor.FIRST_STREAMED_POOL))
+    results = pipe(iter([CONVERSATIONS[0]] * pools.FIRST_STREAMED_POOL + [[5]]))
+    assert all(next(results) for _ in range(pools.FIRST_STREAMED_POOL))
     with pytest.raises(InputError):
         next(results)
 

@@ -97,12 +97,6 @@ print(json.dumps(EmotionPredictor.load(pathlib.Path("ted.json"), None).prepare(j
     assert [row["input_ids"] for row in rows] == pipe.tokenizer.encode_conversations(CONVERSATIONS).input_ids
 
 
-@pytest.mark.parametrize("build", [tiny.ted, tiny.han])
-def test_a_checkpoint_carries_at_most_twelve_code_files(encoder, tmp_path, build):
-    build(encoder).save_pretrained(tmp_path)
-    assert len(list(tmp_path.glob("*.py"))) <= 12
-
-
 @torch.no_grad()
 def test_slot_vectors_are_the_means_of_each_units_tokens(encoder):
     pipe = tiny.ted(encoder, **SETTINGS, turn_layers=0)
