@@ -4,6 +4,7 @@ import argparse
 import inspect
 import json
 import math
+import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -72,16 +73,20 @@ def setting(text: str) -> tuple[str, object]:
         return name, SWITCH_WORDS.get(value.lower(), value)
 
 
-def criterion(text: str) -> tuple[str, Sequence[float] | None]:
-    """`csat`, `csat=1..5` or `csat=0,0.5,1`."""
+def criterion(text: str) -> tuple[str, Sequence[float] | Sequence[str] | None]:
+    """`csat`, `csat=1..5`, `csat=0,0.5,1` or `cause=product,policy`."""
     name, _, scale = text.partition("=")
+    values = [value.strip() for value in scale.split(",")]
     try:
         if ".." in scale:
             low, high = map(int, scale.split(".."))
             return name, list(range(low, min(high, low + 1000) + 1)) or [low]
-        return name, [float(score) for score in scale.split(",")] if scale else None
+        return name, list(map(float, values)) if scale else None
     except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is none of NAME, NAME=1..5 and NAME=0,0.5,1") from None
+        if len(values) > 1 and all(value and not re.fullmatch(r"[-+\d.]+", value) for value in values):
+            return name, values
+        forms = "NAME, NAME=1..5, NAME=0,0.5,1 and NAME=solved,refused"
+        raise argparse.ArgumentTypeError(f"{text!r} is none of {forms}") from None
 
 
 def add_setting_flag(parser: argparse.ArgumentParser) -> None:

@@ -27,7 +27,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     emotion.add_argument("--teacher", metavar="DIR", help=about)
 
     quality = _add_task(tasks, "quality", "train HAN to score whole conversations")
-    about = "what to learn, as NAME, NAME=1..5 or NAME=0,0.5,1 (default: all that is rated)"
+    about = "what to learn, as NAME, NAME=1..5, NAME=0,0.5,1 or NAME=solved,refused (default: all that is rated)"
     quality.add_argument("--criteria", nargs="+", type=flags.criterion, metavar="NAME", help=about)
     quality.add_argument("--loss", choices=("ordinal", "cross_entropy"), help="default: ordinal")
     quality.add_argument("--fine-tune-encoder", action="store_true", help="train the encoder too, which is much slower")
