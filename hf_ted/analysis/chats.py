@@ -1,10 +1,13 @@
 """A conversation as the analysis holds it: its sides decided, and the user's own columns in one place."""
 
-from statistics import fmean
-from typing import TypedDict
+from statistics import fmean, mode
+from typing import Any, NotRequired, TypedDict
 
 from ..data.settled import Settled
+from ..models.results import TurnResult
 from .language import language_of
+
+TOOL_CALLS = "tool_calls"
 
 
 class ChatTurn(TypedDict):
@@ -17,6 +20,7 @@ class ChatTurn(TypedDict):
     text: str
     has_text: bool  # as it was read, whatever is shown
     columns: dict[str, object]
+    result: NotRequired[TurnResult]  # with all its scores and its mood, once a model has read it
 
 
 class Chat(TypedDict):
@@ -52,7 +56,7 @@ def chat_of(settled: Settled, number: int) -> Chat:
         }
         for place, (turn, is_customer, seconds) in enumerate(said, 1)
     ]
-    ratings = {name: round(fmean(scores), 4) for name, scores in (conversation.get("ratings") or {}).items() if scores}
+    ratings = {name: _rating(given) for name, given in (conversation.get("ratings") or {}).items() if given}
     return {
         "number": number,
         "id": str(conversation["id"]),
@@ -64,6 +68,17 @@ def chat_of(settled: Settled, number: int) -> Chat:
         "columns": {"split": conversation.get("split"), **ratings, **(conversation.get("meta") or {})},
         "ratings": list(ratings),
     }
+
+
+def _rating(given: list[Any]) -> float | str:
+    """The raters' mean score, or the class that most of them named."""
+    return mode(given) if isinstance(given[0], str) else round(fmean(given), 4)
+
+
+def tool_calls(turn: ChatTurn) -> list[dict[str, Any]]:
+    """Each has a `name`, `arguments`, a `result`, and whether it `failed`."""
+    calls = turn["columns"].get(TOOL_CALLS)
+    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
 
 
 def customer_names(turns: list[ChatTurn]) -> list[str]:

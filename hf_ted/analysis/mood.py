@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import TypedDict
 
 from ..models.errors import InputError
+from ..models.results import TurnResult
 from ..utils.notices import announce
 
 USUAL_NEGATIVE = ("anger", "disgust", "fear", "sadness")
@@ -79,18 +80,17 @@ def third(turns: int) -> int:
     return ceil(turns / 3)
 
 
-def course_of(scores: Mapping[int, Mapping[str, float]], polarity: Polarity) -> Course:
-    """From the labels' probabilities in each of the customer's turns, by the turn's number."""
-    if not scores:
+def course_of(results: Mapping[int, TurnResult], polarity: Polarity) -> Course:
+    """From the result of each of the customer's turns, by the turn's number."""
+    if not results:
         return Course(mood_start=None, mood_end=None, fell_at_turn=None, recovered=False, reason=SILENT)
-    turns = list(scores.values())
-    moods = [polarity.mood(turn) for turn in turns]
+    turns, moods = [result["scores"] for result in results.values()], [result["mood"] for result in results.values()]
     span = third(len(turns))
     start, end = round(fmean(moods[:span]), DIGITS), round(fmean(moods[-span:]), DIGITS)
 
     # Only the part below zero counts: a plain question after a "thanks!" is no fall.
     drops = [min(before, 0) - min(after, 0) for before, after in pairwise(moods)]
-    fell_at = list(scores)[drops.index(max(drops)) + 1] if drops and max(drops) >= NOTICEABLE else None
+    fell_at = list(results)[drops.index(max(drops)) + 1] if drops and max(drops) >= NOTICEABLE else None
 
     def in_words(mood: float, part: Sequence[Mapping[str, float]]) -> str:
         if tone(mood) != "negative":

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, tee
 from pathlib import Path
@@ -17,6 +17,7 @@ from .chats import Chat
 from .language import ENGLISH
 from .mood import Polarity
 from .ranking import OUTCOME, Ranking, choose_ranking
+from .wording import UNCLEAR
 
 if TYPE_CHECKING:
     from ..models.pipeline_emotion import ConversationEmotionPipeline
@@ -30,8 +31,9 @@ class Prediction(TypedDict):
     """The results of `Pipelines` for one conversation."""
 
     emotions: list[TurnResult]
-    outcome: QualityResult
-    quality: QualityResult
+    outcome: dict[str, float]  # the score on each scale
+    quality: dict[str, float]
+    classes: dict[str, str]  # of both quality models
 
 
 class Pipelines(NamedTuple):
@@ -46,8 +48,11 @@ class Scheme:
 
     model_name: str
     labels: list[str]
-    signals: list[str]
+    signals: list[str]  # those that are reported
+    scored_signals: list[str]
     scales: dict[str, Sequence[float]]
+    classes: dict[str, list[str]]  # each criterion with named classes, and those names
+    is_support_starter: bool
     polarity: Polarity
     ranking: Ranking
 
@@ -69,18 +74,26 @@ class Models:
         config = emotion.model.config
         labels = [label for _, label in sorted(config.id2label.items())]
         stored = [getattr(config, name, None) or () for name in ("negative_labels", "positive_labels")]
-        scales = {name: x for pipe in (outcome, quality) if pipe for name, x in pipe.model.config.criteria.items()}
+        criteria = {name: x for pipe in (outcome, quality) if pipe for name, x in pipe.model.config.criteria.items()}
+        classes = {name: list(values) for name, values in criteria.items() if isinstance(values[0], str)}
+        scales = {name: values for name, values in criteria.items() if name not in classes}
+        signals = list(getattr(config, "signals", None) or ())
+        thresholds = getattr(config, "signal_thresholds", None) or [0.5] * len(signals)
         return Scheme(
             self._starter.name if self._starter and not self._own_emotion else self._name,
             labels,
-            list(getattr(config, "signals", None) or ()),
+            [name for name, least in zip(signals, thresholds, strict=True) if least is not None and least < 1],
+            signals,
             scales,
+            classes,
+            self._starter is not None and outcome is not None,
             Polarity.of(labels, negative, positive, *stored),
             choose_ranking(rank_by, outcome is not None, scales),
         )
 
-    def assign(self, languages: Counter[str]) -> None:
-        found, multilingual = languages.keys(), find_starter(MULTILINGUAL_STARTER)
+    def assign(self, languages: Counter[str]) -> str | None:
+        """Returns the name of a starter that was needed and could not be loaded."""
+        found, multilingual, failed = languages.keys(), find_starter(MULTILINGUAL_STARTER), None
         read = found & self._starter.encoder.languages if self._starter else set(found)
         self._by_language = dict.fromkeys(read, self._first)
         if self._own_emotion and (others := found - {ENGLISH}):
@@ -96,11 +109,13 @@ class Models:
             try:
                 self._by_language |= dict.fromkeys(readable, self._pipelines(multilingual))
             except (InputError, OSError) as error:
+                failed = multilingual.name
                 announce(f"Cannot load {multilingual.name}: {error}")
         if unread := found - self._by_language.keys():
             could = readable and self._starter_is_named
             hint = f" Without `starter=`, other languages go to {multilingual.name}." if could else ""
             announce(f"Not judged, since no model at hand reads the language: {_listed(languages, unread)}.{hint}")
+        return failed
 
     def predict(self, chats: Iterable[Chat]) -> Iterator[Prediction | None]:
         """A result for each chat, in order, or None where no model reads it. Chats of one language batch together."""
@@ -141,8 +156,23 @@ def _run(pipelines: Pipelines | None, chats: Iterable[Chat]) -> Iterator[Predict
     both = predict_both(pipelines.emotion, pipelines.outcome, first)
     scores: Iterable[QualityResult] = pipelines.quality(second) if pipelines.quality else ({} for _ in second)
     for (turns, outcome), quality in zip(both, scores, strict=True):
-        # A speaker may be a customer's name, and results are kept on disk for a resume.
-        yield {"emotions": [{**turn, "speaker": None} for turn in turns], "outcome": outcome, "quality": quality}
+        yield {
+            # A speaker may be a customer's name, and results are kept on disk for a resume.
+            "emotions": [{**turn, "speaker": None} for turn in turns],
+            "outcome": _scores(outcome),
+            "quality": _scores(quality),
+            "classes": _classes(outcome, pipelines.outcome) | _classes(quality, pipelines.quality),
+        }
+
+
+def _scores(result: Mapping[str, Any]) -> dict[str, float]:
+    return {name: each["score"] for name, each in result.items() if "label" not in each}
+
+
+def _classes(result: Mapping[str, Any], pipeline: "DialogueQualityPipeline | None") -> dict[str, str]:
+    least = (pipeline and getattr(pipeline.model.config, "class_thresholds", None)) or {}
+    named = {name: each for name, each in result.items() if "label" in each}
+    return {name: each["label"] if each["score"] >= least.get(name, 0) else UNCLEAR for name, each in named.items()}
 
 
 def _listed(languages: Counter[str], codes: Collection[str]) -> str:

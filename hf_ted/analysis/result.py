@@ -11,7 +11,7 @@ from ..utils.notices import announce
 from .output.folder import check_output, file_names, written_together
 from .output.summary import FIRST_TO_READ, Summary, summary_of, summary_text
 from .output.table_files import to_arrow, write_csv, write_parquet
-from .output.tables import Table, conversations_table, trend_table, turns_table
+from .output.tables import Table, conversations_table, groups_table, trend_table, turns_table
 from .predicting import Scheme
 from .report.page import write_report
 from .settings import Settings
@@ -59,6 +59,11 @@ class Analysis:
         """The rows of trend.csv: none if the export has no dates."""
         return to_arrow(self._table("trend")).read_pandas()
 
+    @cached_property
+    def groups(self) -> "DataFrame":
+        """The rows of groups.csv."""
+        return to_arrow(self._table("groups")).read_pandas()
+
     def save(self, output_dir: str | os.PathLike[str]) -> None:
         """Write the files that the command writes."""
         with locked_folder(output_dir):
@@ -77,6 +82,8 @@ class Analysis:
     def _table(self, name: str, ranks: int = -1) -> Table:
         if name == "trend":
             return trend_table(self._trend, self._scheme)
+        if name == "groups":
+            return groups_table(self._overview.breakdowns(), self._scheme)
         if name == "turns":
             return turns_table(self._store.in_input_order(), self._overview.columns, self._scheme)
         return conversations_table(self._store.by_rank(ranks), self._overview.columns, self._scheme)

@@ -19,8 +19,10 @@ from .findings import finding_of
 from .output.folder import check_output
 from .predicting import Model, Models
 from .privacy.policy import Privacy
+from .replies import unanswered_turn
 from .result import Analysis
 from .settings import TRANSCRIPTS, Settings
+from .statistics.comparison import Compared
 from .statistics.overview import Overview
 from .store import Store
 
@@ -38,6 +40,7 @@ def analyze(
     negative: Sequence[str] = (),
     positive: Sequence[str] = (),
     period: str | None = None,
+    compare: str | None = None,
     redact: bool = False,
     drop_column: str | Sequence[str] = (),
     no_text: bool = False,
@@ -70,7 +73,7 @@ def analyze(
         transcripts=transcripts,
     )
     folder = None if output_dir is None else Path(output_dir)
-    store, overview, privacy, languages = Store(), Overview(), Privacy(settings), Counter[str]()
+    store, privacy, languages, answered = Store(), Privacy(settings), Counter[str](), 0
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked_folder(folder))
@@ -80,19 +83,22 @@ def analyze(
         for settled in with_progress(read_settled(source, **reading_options), "Reading"):
             chat = chat_of(settled, store.size)
             languages[chat["language"]] += 1
+            answered += not all(turn["is_customer"] for turn in chat["turns"])
             privacy.learn(chat)
             store.add_chat(chat)
         privacy.settle()
+        overview = Overview(None if compare is None else Compared(compare, map(privacy.shown, store.chats())))
 
         models = Models(model, quality_model, starter, rank_by, device=device, precision=precision)
         scheme = models.scheme(rank_by, negative or (), positive or ())
-        models.assign(languages)
+        overview.failed_to_load = models.assign(languages)
         predict = stack.enter_context(shared_out(models.predict))
         resume_file, fingerprint = (folder / RESUME_FILE, models.fingerprint()) if folder else (None, "")
         results = stack.enter_context(resumable(store.chats(), predict, resume_file, fingerprint))
         for chat, prediction in with_progress(results, "Analysing", store.size):
+            unanswered = unanswered_turn(chat["turns"], export_has_replies=2 * answered > store.size)
             # The models have read the chat as it was. Nothing after this line sees what `privacy` takes out.
-            finding = finding_of(privacy.shown(chat), prediction, scheme)
+            finding = finding_of(privacy.shown(chat), prediction, scheme, unanswered)
             overview.add(finding)
             store.add_finding(finding)
         store.rank()

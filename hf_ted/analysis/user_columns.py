@@ -4,10 +4,13 @@ import json
 import math
 from collections import Counter
 
-from .findings import Finding, TurnFinding
+from ..data.schema.names import plain_word
+from .chats import TOOL_CALLS, Chat, ChatTurn
+from .findings import Finding
 
 Cell = str | int | float | bool | None
 SOURCE_ROW = "row"
+OF_A_TURN_ONLY = (SOURCE_ROW, "label", "signals", TOOL_CALLS)
 # A column such as the agent's name changes in the few chats that are handed over; a time stamp changes in nearly all.
 LEAST_SHARE_CONSTANT = 0.2
 MOST_VALUES_LISTED = 5
@@ -40,7 +43,7 @@ class UserColumns:
         columns = {name: set(types) for name, types in self._of_conversations.items()}
         for name, types in self._of_turns.items():
             constant, varying = self._constant[name], self._varying[name]
-            if name not in (SOURCE_ROW, "label", "signals") and constant >= LEAST_SHARE_CONSTANT * (constant + varying):
+            if name not in OF_A_TURN_ONLY and constant >= LEAST_SHARE_CONSTANT * (constant + varying):
                 columns.setdefault(name, set()).update({str} if varying else types)
         return {name: _common_type(types) for name, types in columns.items()}
 
@@ -54,15 +57,30 @@ def conversation_cells(finding: Finding) -> dict[str, Cell]:
     return cells | _cells(finding["columns"])
 
 
-def turn_cells(finding: Finding, turn: TurnFinding) -> dict[str, Cell]:
+def distinct_values(chat: Chat) -> dict[str, list[Cell]]:
+    """As `conversation_cells`, with each value by itself: those of several turns, and those of a list such as tags."""
+    values = {name: cells for name, cells in _distinct_turn_values(chat).items() if name not in OF_A_TURN_ONLY}
+    for name, value in chat["columns"].items():
+        cells: list[Cell] = [x for x in map(_cell, value if isinstance(value, list) else [value]) if x is not None]
+        if cells:
+            values[name] = cells
+    return values
+
+
+def names_column(given: str, column: str) -> bool:
+    """In any case and spacing. `prompt` also names `metadata.prompt`, a field of a nested record."""
+    return given == column or plain_word(given) in {plain_word(column), plain_word(column.split(".")[-1])} - {""}
+
+
+def turn_cells(finding: Finding, turn: ChatTurn) -> dict[str, Cell]:
     """A turn's columns, with those of the conversation repeated on it unless they are nested, and so long."""
     flat = {name: value for name, value in finding["columns"].items() if not isinstance(value, dict | list)}
     return _cells(flat) | _cells(turn["columns"])
 
 
-def _distinct_turn_values(finding: Finding) -> dict[str, list[Cell]]:
+def _distinct_turn_values(chat: Chat) -> dict[str, list[Cell]]:
     values: dict[str, dict[Cell, None]] = {}
-    for turn in finding["turns"]:
+    for turn in chat["turns"]:
         for name, value in _cells(turn["columns"]).items():
             values.setdefault(name, {})[value] = None
     return {name: list(distinct) for name, distinct in values.items()}

@@ -1,10 +1,16 @@
 """Numbers and text as the summary and the report both write them."""
 
 CAUTION = "These are estimates from text, not grounds for judging a person."
+UNCLEAR = "unclear"
 
 
 def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def duration(seconds: float) -> str:
+    unit, size = next(each for each in (("days", 86400), ("h", 3600), ("min", 60), ("s", 0)) if seconds >= 2 * each[1])
+    return f"{seconds / (size or 1):.0f} {unit}"
 
 
 def two_decimals(number: float) -> float:

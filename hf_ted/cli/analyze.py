@@ -21,6 +21,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     purpose = "outcome, mood, or a quality criterion (default: outcome, or mood with a --model of your own)"
     add("--rank-by", metavar="NAME", help=purpose)
     add("--period", choices=PERIODS, help="the step of the trend (default: one that suits the export's span)")
+    add("--compare", metavar="COLUMN", help="say whether this column's second value does better than its first")
     add("--parquet", action="store_true", help="write the conversations and the turns as Parquet too")
     purpose = "how many of the first ranks have their transcript in the report (default: %(default)s)"
     add("--transcripts", type=flags.whole_number, default=TRANSCRIPTS, metavar="N", help=purpose)
@@ -65,16 +66,21 @@ def run(args: argparse.Namespace) -> int:
     flags.quiet_libraries()
     with joined_workers(args.source, args.device) as args.device:
         analysis = analyze(**flags.arguments_of(analyze, args), **reading_options(args))
-    # A console that is not UTF-8 cannot show every quotation, which is no reason to fail after the work is done.
-    encoding = sys.stdout.encoding or "utf-8"
-    text = json.dumps(analysis.summary) if args.json else str(analysis)
-    print(text.encode(encoding, errors="replace").decode(encoding))
-
-    badly, judged = analysis.summary["went_badly"]["count"], analysis.summary["judged"]
+    print(json.dumps(analysis.summary) if args.json else analysis)
     if args.fail_above is None:
         return 0
-    if not judged:
-        raise InputError("No conversation could be judged, so there is no share for --fail-above to test.")
+
+    summary = analysis.summary
+    badly, judged, not_judged = summary["went_badly"]["count"], summary["judged"], summary["not_judged"]
+    if summary["failed_to_load"]:
+        raise InputError(
+            f"The starter {summary['failed_to_load']} could not be loaded, so --fail-above has only part of the export "
+            "to test. Run again with a network, or give --starter support to test the English conversations alone."
+        )
+    if not judged or (not_judged > judged and args.starter is None):
+        raise InputError(
+            f"Only {judged:,} of {summary['conversations']:,} were judged, too few for --fail-above to test."
+        )
     if badly / judged <= args.fail_above:
         return 0
     print(f"hf-ted: {badly / judged:.1%} went badly, which is above {args.fail_above:.1%}.", file=sys.stderr)

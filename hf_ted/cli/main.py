@@ -1,6 +1,7 @@
 """The top-level parser, and the turning of a user's mistake into a message and exit status 2."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # A file in cp1252 cannot hold every label or quotation, which is no reason to fail after the work is done.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = build_parser().parse_args(argv)
     reword = partial(with_flags, flags=flags_of(args.parser))
     try:

@@ -70,6 +70,23 @@ class WordOutcome:
             yield {name: {"score": 1.0 if failed else 5.0} for name in self.criteria}
 
 
+class WordEnding:
+    """Named classes: the first that a turn holds after an =, or else a guess that it is unsure of."""
+
+    task, weights = "dialogue-quality", "ending"
+    criteria = {"ending": ["solved", "handed_on", "refused", "unsolved", "broke_off"], "cause": ["product", "policy"]}
+    model = SimpleNamespace(config=SimpleNamespace(criteria=criteria, class_thresholds={"ending": 0.5}))
+
+    def __call__(self, conversations):
+        for conversation in conversations:
+            words = re.findall(r"=(\w+)", " ".join(turn["text"] for turn in conversation["turns"]))
+            yield {name: self.result(labels, words) for name, labels in self.criteria.items()}
+
+    def result(self, labels, words):
+        label = next((label for label in labels if label in words), None)
+        return {"label": label or labels[0], "score": 0.9 if label else 0.4, "distribution": {}}
+
+
 def install_support(monkeypatch, **options):
     """Fakes of the support starters, with signals and an outcome."""
     return install(monkeypatch, WordEmotion(signals=tuple(SIGNALS), **options), starter="support")

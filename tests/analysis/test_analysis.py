@@ -22,7 +22,7 @@ def test_it_saves_the_commands_files_and_its_frames_are_those_files(tmp_path, mo
     command, saved = ({f.name: f.read_bytes() for f in (tmp_path / name).iterdir()} for name in ("command", "saved"))
     assert saved == command
     assert f"{analysis}\n" == capsys.readouterr().out
-    for name in ("conversations", "turns", "statistics.trend"):
+    for name in ("conversations", "turns", "trend", "groups"):
         frame, written = getattr(analysis, name), pandas.read_csv(tmp_path / "saved" / f"{name}.csv")
         pandas.testing.assert_frame_equal(frame.mask(frame == ""), written, check_dtype=False)
 

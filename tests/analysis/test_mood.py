@@ -9,7 +9,7 @@ POLARITY = Polarity(("anger", "fear"), ("joy",))
 
 def course(*moods, feeling="anger"):
     scores = [{"anger": 0, "fear": 0, feeling: max(-mood, 0), "joy": max(mood, 0)} for mood in moods]
-    return course_of({2 * i + 1: turn for i, turn in enumerate(scores)}, POLARITY)
+    return course_of({2 * i + 1: {"scores": x, "mood": POLARITY.mood(x)} for i, x in enumerate(scores)}, POLARITY)
 
 
 def test_mood_is_joy_minus_the_four_negative_emotions():

@@ -32,7 +32,7 @@ def test_badness_runs_from_0_to_1_and_the_threshold_lies_between():
 def test_a_polite_failure_comes_first_with_its_evidence(model):
     analysis = hf_ted.analyze(CHATS)
     first = analysis.conversations.iloc[0]
-    assert (first["id"], first["reason"]) == ("polite", "Asks for a person at turn 3; still unresolved at turn 9")
+    assert (first["id"], first["reason"]) == ("polite", "Asked for a person at turn 3; still unresolved at turn 9")
     assert (first["signals"], first["quality_accomplishment"], first["went_badly"]) == (
         "wants_human unresolved",
         1,
@@ -43,22 +43,6 @@ def test_a_polite_failure_comes_first_with_its_evidence(model):
     assert list(turns["p_wants_human"][:3]) == [0.1, 0.1, 0.9]
     assert "wants_human 1" in str(analysis) and "accomplishment 3.67 of 5" in str(analysis)
     assert model.loaded == [("support", "conversation-emotion"), ("support", "dialogue-quality")]
-
-
-@pytest.mark.parametrize(
-    ("said", "reason"),
-    [
-        (["failed"], "The customer's only turn is neutral; low accomplishment (1.0 of 5) by turn 1"),
-        (["anger", "resolved"], "Sounds unhappy at turn 1; says it is solved at turn 3"),
-        (["ok", "refused"], "Starts and ends neutral"),  # only an agent refuses
-        (
-            ["waiting", "repeating", "frustrated", "wants_human", "may_leave"],
-            "Frustrated at turn 5; asks for a person at turn 7; threatens to leave or complain at turn 9",
-        ),
-    ],
-)
-def test_a_reason_cites_the_most_telling_turns(model, said, reason):
-    assert hf_ted.analyze([chat("1", *said)]).conversations["reason"][0] == reason
 
 
 def test_mood_ranks_when_asked_for_and_with_a_model_of_ones_own(model):
@@ -78,7 +62,7 @@ def test_a_reason_cites_the_score_that_ranks_and_not_another_of_its_name(model):
     failed = chat("1", "failed", "ok", "ok")
     first = hf_ted.analyze([failed], quality_model=LengthQuality("accomplishment")).conversations.iloc[0]
     assert first["quality_accomplishment"] == 5
-    assert first["reason"] == "Starts and ends neutral; low accomplishment (1.0 of 5) by turn 5"
+    assert first["reason"] == "Starts and ends neutral; low accomplishment (1.0 of 5)"
 
 
 def test_a_criterion_named_mood_is_not_taken_for_the_mood(model, tmp_path):

@@ -81,7 +81,9 @@ def test_a_change_that_chance_explains_is_not_called_one(before, last, change):
     assert hf_ted.analyze(export).summary["trend"]["change"] == change
 
 
-@pytest.mark.parametrize(("last", "unit"), [("2026-03-09", "day"), ("2026-05-01", "week"), ("2027-01-01", "month")])
+@pytest.mark.parametrize(
+    ("last", "unit"), [("2026-03-09", "day"), ("2026-03-13", "week"), ("2026-05-01", "week"), ("2027-01-01", "month")]
+)
 def test_the_period_suits_the_span(last, unit):
     assert hf_ted.analyze(chats(0, 1, date="2026-03-02") + chats(0, 1, date=last)).summary["trend"]["period"] == unit
 
@@ -130,3 +132,82 @@ def test_agreement_with_the_customers_rating_is_spearmans():
     assert 0 < stars["low"] < stars["spearman"] < stars["high"] < 1
     assert (stars["conversations"], found["satisfaction"]["conversations"]) == (30, 40)
     assert "too few ratings" in str(hf_ted.analyze(export[:5]))
+
+
+@pytest.mark.parametrize("stray", ["2026-03-04 00:03", "2025-03-03 10:00"])
+def test_a_stray_conversation_changes_no_verdict(stray):
+    export = chats(2, 20, time="2026-03-02 10:00") + chats(14, 20, time="2026-03-03 10:00") + chats(0, 1, time=stray)
+    summary = hf_ted.analyze(export).summary
+    assert (summary["trend"]["change"], summary["trend"]["compared"]) == ("worse", ["2026-03-02", "2026-03-03"])
+    assert [(rise["column"], rise["value"]) for rise in summary["what_changed"]] == [("signal", "waiting")]
+
+
+@pytest.mark.parametrize(
+    ("days", "partial"), [((2, 6, 9, 13), False), ((2, 6, 9, 12), True), ((2, 6, 7, 8, 9, 13), True)]
+)
+def test_a_week_is_whole_when_no_working_day_is_missing(days, partial):
+    export = [chat(str(day), "ok", date=f"2026-03-{day:02}") for day in days]
+    assert list(hf_ted.analyze(export).trend["partial"]) == [False, partial]
+
+
+def test_a_conversation_counts_for_each_of_its_values_in_any_case_and_a_rating_is_no_group():
+    export = chats(10, 10, channel="Chat", csat="bad", tags=["a", "b"]) + chats(0, 20, channel="chat", csat="good")
+    for number, conversation in enumerate(export):
+        names = [("Ana", "Dev"), ("dev", "Bo")][number % 2] if number < 10 else [("Ana",), ("Bo",)][number % 2]
+        conversation["turns"] += [{"speaker": "agent", "text": "Hi", "meta": {"agent": name}} for name in names]
+    analysis = hf_ted.analyze(export)
+    counts = {(row.column, row.value.lower()): row.conversations for row in analysis.groups.itertuples()}
+    agents = {("agent", "dev"): 10, ("agent", "ana"): 15, ("agent", "bo"): 15}
+    assert counts == agents | {("tags", "a"): 10, ("tags", "b"): 10, ("tags", ""): 20}
+    assert "agent = Dev" in str(analysis)
+
+
+def test_times_are_given_for_each_conversation_and_group():
+    said = [
+        ("agent", 0),
+        ("customer", 1),
+        ("customer", 2),
+        ("agent", 3),
+        ("customer", 4),
+        ("agent", 9),
+        ("customer", 20),
+    ]
+    rows = [
+        {"chat_id": n, "speaker": who, "text": "ok", "time": f"2026-03-02 10:{minute * pace:02}", "team": pace}
+        for n, pace in enumerate((1, 1, 2))
+        for who, minute in said
+    ]
+    analysis, names = hf_ted.analyze(rows), ["first_reply_seconds", "longest_wait_seconds", "duration_seconds"]
+    assert list(analysis.conversations.loc[0, names]) == list(analysis.summary["times"].values()) == [120, 300, 1200]
+    assert list(analysis.groups.set_index("value").loc["2", names]) == [240, 600, 2400]
+
+
+def test_a_comparison_gives_the_second_groups_difference_from_the_first():
+    export = chats(2, 40, **{"metadata.prompt": "v10"}) + chats(20, 40, **{"metadata.prompt": "v2"}) + chats(1, 1)
+    analysis = hf_ted.analyze(export, compare="Prompt")
+    found = analysis.summary["comparison"]
+    assert ([group["value"] for group in found["groups"]], found["change"]) == (["v2", "v10"], "better")
+    assert found["difference"]["low"] < found["difference"]["value"] == -0.45 < found["difference"]["high"] < 0
+    quality = found["quality"]["efficiency"]
+    assert 0 < quality["low"] < quality["value"] == 1.8 < quality["high"]
+    assert found["left_out"] == 1 and "v10 is better than v2" in str(analysis)
+
+
+def test_an_unclear_comparison_says_how_many_more_would_settle_it():
+    found = hf_ted.analyze(chats(8, 40, bot="A") + chats(12, 40, bot="b"), compare="bot").summary["comparison"]
+    # Fleiss's tables give 313 in each group for 20% against 30%.
+    assert (found["change"], found["more_needed"]) == ("unclear", pytest.approx(2 * 313 - 80, rel=0.03))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"compare": "bto"}, "no column.*one of: bot"),
+        ({"compare": "team"}, "only one value"),
+        ({"compare": "bot", "drop_column": "bot"}, "no column"),
+    ],
+)
+def test_a_column_that_cannot_be_compared_is_refused_before_any_prediction(model, options, message):
+    with pytest.raises(hf_ted.InputError, match=message):
+        hf_ted.analyze(chats(1, 2, bot="A", team="x") + chats(1, 2, bot="B", team="X"), **options)
+    assert model.seen == []

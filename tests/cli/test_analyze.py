@@ -1,18 +1,21 @@
 import csv
+import io
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from hf_ted.analysis import result, run, store
 from hf_ted.cli.main import main
+from hf_ted.inference import loading
 from hf_ted.models.errors import InputError
 from hf_ted.utils import progress
 from hf_ted.utils.locks import locked_folder
-from tests.analysis.fakes import WordEmotion, analyze, chat, install, rows_of
+from tests.analysis.fakes import WordEmotion, analyze, chat, install, install_support, rows_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "support_chats.csv"
-FILES = ["conversations.csv", "report.html", "summary.json", "trend.csv", "turns.csv"]
+FILES = ["conversations.csv", "groups.csv", "report.html", "summary.json", "trend.csv", "turns.csv"]
 CHATS = [
     chat("glad", "anger", "ok", "joy"),
     {"id": "silent", "turns": [{"speaker": "agent", "text": "anger"}]},
@@ -47,6 +50,7 @@ def test_the_lowest_ending_comes_first_ties_keep_their_order_and_silence_is_last
         "started": "",
         "badness": "0.85",
         "went_badly": "True",
+        **dict.fromkeys(("first_reply_seconds", "longest_wait_seconds", "duration_seconds"), ""),
     }
     assert [row["quote"] for row in rows[1:]] == ["ok", "ok", "anger", ""]
     turns = rows_of(tmp_path / "out" / "turns.csv")
@@ -236,3 +240,25 @@ def test_a_scheduled_job_gets_json_and_an_exit_status(tmp_path, monkeypatch, cap
     assert analyze(tmp_path, CHATS[1:2], "--fail-above", "20%") == 2
     with pytest.raises(SystemExit):
         analyze(tmp_path, CHATS, "--fail-above", "20")
+
+
+def test_a_threshold_is_not_passed_on_what_a_failed_download_left(tmp_path, monkeypatch, capsys):
+    install_support(monkeypatch)
+    load, export = loading.load, [*CHATS, chat("german", "Mein Paket ist immer noch nicht angekommen, failed.")]
+
+    def offline(path, starter, **options):
+        if starter == "support-multilingual":
+            raise OSError("no network")
+        return load(path, starter=starter, **options)
+
+    monkeypatch.setattr(loading, "load", offline)
+    assert analyze(tmp_path, export, "--fail-above", "10%") == 2
+    assert "give --starter support" in capsys.readouterr().err
+    assert analyze(tmp_path, export, "--fail-above", "10%", "--starter", "support") == 0
+
+
+def test_an_output_in_cp1252_escapes_what_it_cannot_hold(tmp_path, monkeypatch):
+    install(monkeypatch, WordEmotion(("anger", "joy", "中性")))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert analyze(tmp_path, [chat("é", "ok")], "--negative", "anger") == 0
+    assert rb"\u4e2d\u6027 100%" in written.getvalue() and b"\xe9" in written.getvalue()

@@ -15,6 +15,7 @@ MADE_BY = "hf-ted analyze"
 FIRST_COLUMNS = {
     "conversations": "id,rank,reason,mood_start,mood_end,fell_at_turn,quote,turns",
     "turns": "id,rank,turn,speaker,is_customer,text,emotion,probability,unsure,mood",
+    "groups": "column,value,conversations,judged",
     "trend": "period,conversations,judged,partial,went_badly",
 }
 # The second is how reports began before they named their generator.
@@ -22,7 +23,13 @@ REPORT_MARKS = (b'<meta name="generator" content="hf-ted">', b'initial-scale=1">
 
 
 def file_names(parquet: bool) -> list[str]:
-    tables = ["conversations.csv", "turns.csv", "trend.csv", *["conversations.parquet", "turns.parquet"] * parquet]
+    tables = [
+        "conversations.csv",
+        "turns.csv",
+        "trend.csv",
+        "groups.csv",
+        *["conversations.parquet", "turns.parquet"] * parquet,
+    ]
     return ["report.html", *tables, SUMMARY]
 
 

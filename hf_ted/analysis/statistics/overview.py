@@ -1,12 +1,15 @@
 """Counts over all the conversations, for the summary, the trend and the report's charts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from math import floor
 
+from ...data.schema.columns import is_rating
 from ..findings import Finding, counts_toward_mood
 from ..mood import NOTICEABLE, tone
 from ..user_columns import UserColumns, conversation_cells
 from .agreement import Ratings
+from .comparison import Compared
+from .doubts import Doubts
 from .groups import Breakdown, Groups
 from .shares import Tally
 from .trend import Days
@@ -15,25 +18,29 @@ BARS_A_SIDE = round(1 / NOTICEABLE)
 
 
 class Overview:
-    def __init__(self) -> None:
-        self.total = Tally()
+    def __init__(self, compared: Compared | None = None) -> None:
+        self.total, self.compared = Tally(), compared
         self.turns = self.not_judged = self.silent = self.fell = self.recovered = self.unsure_turns = self.cut_turns = 0
-        self.endings: Counter[str] = Counter()
+        self.moods_at_end: Counter[str] = Counter()
         self.emotions: Counter[str] = Counter()
         self.languages: Counter[str] = Counter()
         self.histogram = [0] * (2 * BARS_A_SIDE)
-        self.columns, self.days, self.ratings, self._groups = UserColumns(), Days(), Ratings(), Groups()
+        self.columns, self.days, self.ratings, self.doubts = UserColumns(), Days(), Ratings(), Doubts()
         self.rating_columns: set[str] = set()
-        self._quality_sums: defaultdict[str, float] = defaultdict(float)
+        self.failed_to_load: str | None = None  # a starter whose conversations are therefore not judged
+        self._groups = Groups()
 
     def add(self, finding: Finding) -> None:
-        cells = conversation_cells(finding)
-        for counts in (self.total, self.columns, self.days):
-            counts.add(finding)
-        self.ratings.add(finding, cells)
-        self._groups.add(finding, cells)
+        tally = Tally.of(finding)
+        self.total.add(tally)
+        self.days.add(finding, tally)
+        self._groups.add(finding, tally)
+        if self.compared:
+            self.compared.add(finding, tally)
+        self.columns.add(finding)
+        self.ratings.add(finding, conversation_cells(finding))
         self.turns += len(finding["turns"])
-        self.cut_turns += sum(turn.get("truncated", False) for turn in finding["turns"])
+        self.cut_turns += sum("truncated" in turn.get("result", ()) for turn in finding["turns"])
         self.languages[finding["language"]] += 1
         self.rating_columns.update(finding["ratings"])
         end = finding["mood_end"]
@@ -41,24 +48,23 @@ class Overview:
             self.silent += finding["read"]
             self.not_judged += not finding["read"]
             return
-        for criterion, score in finding["quality"].items():
-            self._quality_sums[criterion] += score
-        self.endings[tone(end)] += 1
+        self.doubts.add(finding)
+        self.moods_at_end[tone(end)] += 1
         self.histogram[_bar(end)] += 1
         self.fell += finding["fell_at_turn"] is not None
         self.recovered += finding["recovered"]
         for turn in filter(counts_toward_mood, finding["turns"]):
-            self.emotions[turn["emotion"]] += 1
-            self.unsure_turns += turn["unsure"]
+            self.emotions[turn["result"]["label"]] += 1
+            self.unsure_turns += turn["result"]["unsure"]
 
     @property
     def mean_quality(self) -> dict[str, float]:
-        return {criterion: total / self.total.judged for criterion, total in self._quality_sums.items()}
+        return self.total.mean_quality
 
     def breakdowns(self) -> list[Breakdown]:
-        """Ratings come last: that the lowest rated went worst is no news."""
-        found = self._groups.breakdowns(self.columns.of_conversations(), self.total)
-        return sorted(found, key=lambda breakdown: (breakdown.column in self.rating_columns, breakdown.worst is None))
+        """A rating is no group: that the lowest rated went worst is no news."""
+        columns = (name for name in self.columns.of_conversations() if name not in self.rating_columns)
+        return self._groups.breakdowns((name for name in columns if not is_rating(name)), self.total)
 
 
 def _bar(mood: float) -> int:
