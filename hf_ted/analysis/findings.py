@@ -29,15 +29,17 @@ class Finding(Chat, Course, Times):
     signals: list[str]  # at any turn
 
 
+def with_results(chat: Chat, prediction: Prediction | None, polarity: Polarity) -> Chat:
+    if prediction is None:
+        return chat
+    pairs = zip(chat["turns"], prediction["emotions"], strict=True)
+    return {**chat, "turns": [{**turn, "result": _kept(result, polarity)} for turn, result in pairs]}
+
+
 def finding_of(chat: Chat, prediction: Prediction | None, scheme: Scheme, unanswered: int | None = None) -> Finding:
-    """`unanswered` is the turn of a request that got no answer."""
-    turns: list[ChatTurn] = [{**turn} for turn in chat["turns"]]
-    outcome, quality = {}, {}
-    if prediction:
-        for turn, result in zip(turns, prediction["emotions"], strict=True):
-            turn["result"] = _kept(result, scheme.polarity)
-        outcome = _rounded(prediction["outcome"])
-        quality = outcome | _rounded(prediction["quality"])
+    """From a chat `with_results`. `unanswered` is the turn of a request that got no answer."""
+    turns, outcome = chat["turns"], _rounded(prediction["outcome"] if prediction else {})
+    quality = outcome | _rounded(prediction["quality"] if prediction else {})
     counted = list(filter(counts_toward_mood, turns))
     course = course_of({turn["turn"]: turn["result"] for turn in counted}, scheme.polarity)
     badness = went_badly = None
@@ -56,7 +58,6 @@ def finding_of(chat: Chat, prediction: Prediction | None, scheme: Scheme, unansw
         **chat,
         **course,
         **times_of(turns),
-        "turns": turns,
         "rank": None,
         "read": prediction is not None,
         "badness": badness and round(badness, DIGITS + 2),
@@ -113,5 +114,11 @@ def _quote(turns: Sequence[ChatTurn]) -> str:
     """The most negative turn. If none is negative, the longest is the likeliest to say what the matter was."""
     quoted = min(turns, key=lambda turn: turn["result"]["mood"])
     if tone(quoted["result"]["mood"]) != "negative":
-        quoted = max(turns, key=lambda turn: len(turn["text"]))
-    return shortened(quoted["text"], QUOTE_LENGTH)
+        quoted = max(turns, key=lambda turn: len(_words_read(turn)))
+    return shortened(_words_read(quoted), QUOTE_LENGTH)
+
+
+def _words_read(turn: ChatTurn) -> str:
+    """Without quoted mail or pasted text, which is not what the customer said."""
+    edges = [0, *(part[edge] for part in turn["result"].get("unread", ()) for edge in ("start", "stop")), None]
+    return " ".join(turn["text"][start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))

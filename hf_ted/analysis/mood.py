@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import TypedDict
 
 from ..models.errors import InputError
-from ..models.results import TurnResult
+from ..models.results import TurnResult, mood_of
 from ..utils.notices import announce
 
 USUAL_NEGATIVE = ("anger", "disgust", "fear", "sadness")
@@ -57,8 +57,7 @@ class Polarity:
         return cls(lowering, raising)
 
     def mood(self, scores: Mapping[str, float]) -> float:
-        """The probability of a positive emotion minus that of a negative one: -1 to 1."""
-        return sum(scores[label] for label in self.positive) - sum(scores[label] for label in self.negative)
+        return mood_of(scores, self.negative, self.positive)
 
 
 class Course(TypedDict):

@@ -8,6 +8,7 @@ from itertools import groupby, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypedDict
 
+from ..models.criteria import has_classes
 from ..models.errors import InputError
 from ..models.quality_results import QualityResult
 from ..models.results import TurnResult
@@ -16,7 +17,7 @@ from ..utils.notices import announce, counted
 from .chats import Chat
 from .language import ENGLISH
 from .mood import Polarity
-from .ranking import OUTCOME, Ranking, choose_ranking
+from .ranking import OUTCOME, OUTCOME_SCALE, OUTCOME_WEIGHTS, Ranking, choose_ranking
 from .wording import UNCLEAR
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Prediction(TypedDict):
 
 class Pipelines(NamedTuple):
     emotion: "ConversationEmotionPipeline"
-    outcome: "DialogueQualityPipeline | None"  # the starter's
+    outcome: "DialogueQualityPipeline | None"  # a starter's, or a joint model's
     quality: "DialogueQualityPipeline | None"  # the user's own
 
 
@@ -64,8 +65,10 @@ class Models:
         self, model: Model, quality_model: Model, starter: str | None, rank_by: str | None, **options: Any
     ) -> None:
         self._load_options, self._starter_is_named = options, starter is not None
-        self._own_emotion, self._own_quality = self._given(model, EMOTION), self._given(quality_model, QUALITY)
-        self._starter = find_starter(starter) if model is None or rank_by == OUTCOME else None
+        self._own_emotion, self._own_outcome = self._opened(model)
+        self._own_quality = self._given(quality_model, QUALITY)
+        needs_starter = model is None or (rank_by == OUTCOME and not _has_outcome(self._own_outcome))
+        self._starter = find_starter(starter) if needs_starter else None
         self._first = self._pipelines(self._starter)
         self._name = Path(model).resolve().name if isinstance(model, str | os.PathLike) else "your own"
 
@@ -75,20 +78,20 @@ class Models:
         labels = [label for _, label in sorted(config.id2label.items())]
         stored = [getattr(config, name, None) or () for name in ("negative_labels", "positive_labels")]
         criteria = {name: x for pipe in (outcome, quality) if pipe for name, x in pipe.model.config.criteria.items()}
-        classes = {name: list(values) for name, values in criteria.items() if isinstance(values[0], str)}
+        classes = {name: list(values) for name, values in criteria.items() if has_classes(values)}
         scales = {name: values for name, values in criteria.items() if name not in classes}
         signals = list(getattr(config, "signals", None) or ())
         thresholds = getattr(config, "signal_thresholds", None) or [0.5] * len(signals)
         return Scheme(
             self._starter.name if self._starter and not self._own_emotion else self._name,
             labels,
-            [name for name, least in zip(signals, thresholds, strict=True) if least is not None and least < 1],
+            [name for name, least in zip(signals, thresholds, strict=True) if least < 1],
             signals,
             scales,
             classes,
             self._starter is not None and outcome is not None,
             Polarity.of(labels, negative, positive, *stored),
-            choose_ranking(rank_by, outcome is not None, scales),
+            choose_ranking(rank_by or self._own_criterion(), _has_outcome(outcome), scales),
         )
 
     def assign(self, languages: Counter[str]) -> str | None:
@@ -132,9 +135,25 @@ class Models:
         from ..inference.joint import load_both
 
         if starter is None:
-            return Pipelines(self._own_emotion, None, self._own_quality)
+            return Pipelines(self._own_emotion, self._own_outcome, self._own_quality)
         emotion, outcome = load_both(starter.name, **self._load_options)
         return Pipelines(self._own_emotion or emotion, outcome, self._own_quality)
+
+    def _opened(self, model: Model) -> tuple[Any, Any]:
+        """The emotion model that was given, and the quality half if it is a joint one."""
+        from ..inference.joint import load_both
+
+        if isinstance(model, str | os.PathLike):
+            return load_both(model=model, **self._load_options)
+        return self._given(model, EMOTION), None
+
+    def _own_criterion(self) -> str | None:
+        """What a joint model ranks by, if it has no outcome or was taught other scales than the outcome's."""
+        if self._own_outcome is None:
+            return None
+        config = self._own_outcome.model.config
+        taught = [name for name in config.baselines or config.criteria if not has_classes(config.criteria[name])]
+        return None if _has_outcome(self._own_outcome) and "accomplishment" in taught else next(iter(taught), None)
 
     def _given(self, model: Model, task: str) -> Any:
         from ..inference.loading import load
@@ -144,6 +163,13 @@ class Models:
         if model is not None and not (callable(model) and getattr(model, "task", None) == task):
             raise InputError(f"A {task} model is a path, a Hub id or a pipeline, but got a {type(model).__name__}.")
         return model
+
+
+def _has_outcome(pipeline: "DialogueQualityPipeline | None") -> bool:
+    criteria = pipeline.model.config.criteria if pipeline else {}
+    return all(
+        name in criteria and (criteria[name][0], criteria[name][-1]) == OUTCOME_SCALE for name in OUTCOME_WEIGHTS
+    )
 
 
 def _run(pipelines: Pipelines | None, chats: Iterable[Chat]) -> Iterator[Prediction | None]:

@@ -8,6 +8,7 @@ from .mood import NOTICEABLE, tone
 
 OUTCOME, MOOD = "outcome", "mood"
 OUTCOME_SCALE = (1, 5)
+OUTCOME_WEIGHTS = {"accomplishment": 0.5, "satisfaction": 0.25, "efficiency": 0.25}
 WENT_BADLY = 0.6
 
 
@@ -18,7 +19,7 @@ def badness(quality: Mapping[str, float]) -> float:
     0.8125
     """
     # Adding the turns' mood or signals, which HAN's vectors hold already, helps on some sets and hurts on others.
-    return (5 - (2 * quality["accomplishment"] + quality["satisfaction"] + quality["efficiency"]) / 4) / 4
+    return (5 - sum(weight * quality[name] for name, weight in OUTCOME_WEIGHTS.items())) / 4
 
 
 @dataclass(frozen=True)

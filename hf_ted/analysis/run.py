@@ -15,7 +15,7 @@ from ..utils.locks import locked_folder
 from ..utils.notices import announce
 from ..utils.progress import with_progress
 from .chats import chat_of
-from .findings import finding_of
+from .findings import finding_of, with_results
 from .output.folder import check_output
 from .predicting import Model, Models
 from .privacy.policy import Privacy
@@ -98,7 +98,8 @@ def analyze(
         for chat, prediction in with_progress(results, "Analysing", store.size):
             unanswered = unanswered_turn(chat["turns"], export_has_replies=2 * answered > store.size)
             # The models have read the chat as it was. Nothing after this line sees what `privacy` takes out.
-            finding = finding_of(privacy.shown(chat), prediction, scheme, unanswered)
+            shown = privacy.shown(with_results(chat, prediction, scheme.polarity))
+            finding = finding_of(shown, prediction, scheme, unanswered)
             overview.add(finding)
             store.add_finding(finding)
         store.rank()

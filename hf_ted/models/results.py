@@ -1,6 +1,6 @@
 """From TED's logits to a turn's result: its emotion, mood and signals. Free of torch and transformers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -32,6 +32,11 @@ def find_neutral(labels: Iterable[str]) -> int | None:
     return next((number for number, label in enumerate(labels) if label.casefold() in NEUTRAL_NAMES), None)
 
 
+def mood_of(scores: Mapping[str, float], negative: Iterable[str], positive: Iterable[str]) -> float:
+    """The probability of a positive emotion minus that of a negative one: -1 to 1."""
+    return sum(scores[label] for label in positive) - sum(scores[label] for label in negative)
+
+
 class Describer:
     """From the logits of a turn's slots to its result. Holds what it needs of a config, which is slow to read."""
 
@@ -42,10 +47,9 @@ class Describer:
         self.thresholds = config.signal_thresholds or [0.5] * len(self.signals)
         self.opposites = config.opposite_signals or []
         self.temperature, self.signal_temperature = config.temperature, config.signal_temperature
-        negative, positive = config.negative_labels or [], config.positive_labels or []
-        lowers = np.array([label in negative for label in self.labels])
-        self.mood_signs = [float((label in positive) - (label in negative)) for label in self.labels]
-        self.has_mood = any(self.mood_signs)
+        self.negative = [label for label in self.labels if label in (config.negative_labels or ())]
+        self.positive = [label for label in self.labels if label in (config.positive_labels or ())]
+        lowers = np.array([label in self.negative for label in self.labels])
         # A complaint outweighs the thanks beside it, unless it is much less certain.
         neutral = find_neutral(config.id2label.values())
         self.telling = None if neutral is None else (np.arange(len(self.labels)) != neutral) + 1.5 * lowers
@@ -86,8 +90,8 @@ class Describer:
             "score": score,
             "unsure": score < self.unsure_below,
         }
-        if self.has_mood:
-            result["mood"] = sum(map(float.__mul__, scores, self.mood_signs))
+        if self.negative or self.positive:
+            result["mood"] = mood_of(dict(zip(self.labels, scores, strict=True)), self.negative, self.positive)
         if self.signals:
             result["signals"] = self.reported(signal_scores)
         if self.top_k != 1:

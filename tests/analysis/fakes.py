@@ -101,7 +101,9 @@ def install(monkeypatch, emotion=None, quality=None, starter="general"):
         loaded.append((path or starter, task))
         return pipes[task] if path or task == "conversation-emotion" else WordOutcome()
 
-    def load_both(name, **options):
+    def load_both(name=None, model=None, **options):
+        if model is not None:
+            return loading.load(model, task="conversation-emotion"), quality if model == "joint" else None
         tasks = registry.find_starter(name).tasks
         return (*(loading.load(None, task=task, starter=name) for task in tasks), None)[:2]
 

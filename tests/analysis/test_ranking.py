@@ -6,7 +6,7 @@ import hf_ted
 from hf_ted.analysis.ranking import WENT_BADLY, badness
 from hf_ted.analysis.reasons import SIGNALS
 from tests import tiny
-from tests.analysis.fakes import LengthQuality, WordEmotion, chat, install_support
+from tests.analysis.fakes import LengthQuality, WordEmotion, WordOutcome, chat, install, install_support
 
 CHATS = [
     chat("cross but helped", "anger", "anger, resolved"),
@@ -49,6 +49,32 @@ def test_mood_ranks_when_asked_for_and_with_a_model_of_ones_own(model):
     by_mood = ["cross but helped", "polite", "glad"]
     assert order(rank_by="mood") == order(model="mine") == order(starter="general") == by_mood
     assert order(model="mine", rank_by="outcome")[0] == "polite"
+
+
+@pytest.mark.parametrize(
+    ("half", "taught", "rank_by"),
+    [
+        (WordOutcome, None, "outcome"),
+        (WordOutcome, ["efficiency", "accomplishment"], "outcome"),
+        (WordOutcome, ["satisfaction"], "satisfaction"),
+        (LengthQuality, None, "csat"),
+    ],
+)
+def test_a_joint_model_ranks_by_its_quality_half_and_by_what_it_was_taught(monkeypatch, half, taught, rank_by):
+    quality = half()
+    monkeypatch.setattr(quality.model.config, "baselines", taught and dict.fromkeys(taught), raising=False)
+    emotion = install(monkeypatch, quality=quality)
+    assert hf_ted.analyze(CHATS, model="joint").summary["rank_by"] == rank_by
+    assert emotion.loaded == [("joint", "conversation-emotion")]
+
+
+@pytest.mark.parametrize("redact", [False, True])
+def test_the_quotation_is_from_the_words_that_were_read(model, monkeypatch, redact):
+    text, result = "To someone@example.com:\n> Sorry\nanger", model.result
+    unread = [{"start": text.index(">"), "stop": text.index("anger"), "why": "quotation"}]
+    monkeypatch.setattr(model, "result", lambda turn: result(turn) | {"unread": unread})
+    quote = hf_ted.analyze([chat("1", text)], redact=redact).conversations["quote"][0]
+    assert quote == f"To {'[email]' if redact else 'someone@example.com'}: anger"
 
 
 def test_a_quality_model_changes_the_rank_only_when_asked_to(model):

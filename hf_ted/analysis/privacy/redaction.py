@@ -132,6 +132,10 @@ class Redactor:
             }
             for turn in chat["turns"]
         ]
+        for shown, turn in zip(turns, chat["turns"], strict=True):
+            if "result" in turn and "unread" in turn["result"]:
+                unread = [part | self._moved(part, turn["text"]) for part in turn["result"]["unread"]]
+                shown["result"] = {**turn["result"], "unread": unread}
         name = self._text(chat["id"], is_id=True)
         return {
             **chat,
@@ -141,6 +145,10 @@ class Redactor:
             "customer": customer_names(turns),
             "columns": self._value("", chat["columns"]),
         }
+
+    def _moved(self, part: dict[str, Any], text: str) -> dict[str, int]:
+        """Where a part of a text stands once that is redacted. Redacting piece by piece could cut a number in two."""
+        return {edge: len(self._text(text[: part[edge]])) for edge in ("start", "stop")}
 
     def _speaker(self, turn: ChatTurn) -> str | None:
         speaker = turn["speaker"]
