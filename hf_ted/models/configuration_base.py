@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from transformers import (
     AutoConfig,
@@ -14,10 +14,6 @@ from transformers import (
 
 from .conversation import Criteria
 from .errors import InputError, require_choice, require_number
-
-if TYPE_CHECKING:
-    pass
-
 
 # Raise this only together with a migration, and add a checkpoint of the new format to tests/checkpoints.
 FORMAT_VERSION = 3
@@ -32,7 +28,7 @@ class ConversationConfig(PreTrainedConfig):
         text_config: The encoder's own config.
         encoder_name: The encoder's Hub id. None for a local folder, whose path must not be published.
         base_card: The card of the starter that the weights come from, with its licences. It is saved as README.md.
-        temperature: What the pipeline divides the logits by. It is 1 until calibrated, and training resets it.
+        temperature: What the pipeline divides the logits by. It is 1 until calibrated, and with new targets.
         trained: False until the head has learned from a batch. Predicting before that warns.
     """
 
@@ -115,5 +111,10 @@ class ConversationConfig(PreTrainedConfig):
             if field.type is bool and field.name in self.setting_names():
                 require_choice(field.name, getattr(self, field.name), (True, False))
 
-    def reset_calibration(self) -> None:
+    def reset_classifier_calibration(self) -> None:
+        """For a new classifier. Training alone resets nothing: earlier thresholds are nearer the truth than none."""
         self.temperature = 1.0
+
+    def reset_calibration(self) -> None:
+        """For a model any part of which may be new."""
+        self.reset_classifier_calibration()

@@ -84,8 +84,8 @@ class HanConfig(ConversationConfig):
         if any(map(has_classes, self.criteria.values())):  # added to a checkpoint of an earlier format
             self.format_version = max(self.format_version, 3)
 
-    def reset_calibration(self) -> None:
-        super().reset_calibration()
+    def reset_classifier_calibration(self) -> None:
+        super().reset_classifier_calibration()
         self.min_probability, self.class_thresholds = 0.0, None
 
     def forget_target_statistics(self, before: Targets) -> None:

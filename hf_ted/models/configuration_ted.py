@@ -104,9 +104,13 @@ class TedConfig(ConversationConfig):
         if self.skip_pasted or self.longest_answer or self.marks_shouting or self.overlap != DEFAULT_OVERLAP:
             self.format_version = max(self.format_version, 3)
 
+    def reset_classifier_calibration(self) -> None:
+        super().reset_classifier_calibration()
+        self.unsure_below = 0.0
+
     def reset_calibration(self) -> None:
         super().reset_calibration()
-        self.unsure_below, self.signal_temperature, self.signal_thresholds = 0.0, 1.0, None
+        self.signal_temperature, self.signal_thresholds = 1.0, None
 
     def forget_target_statistics(self, before: Targets) -> None:
         if list(before.values()) != list(self.id2label.values()):

@@ -1,16 +1,10 @@
 """Where a model computes, and in which precision."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from .errors import require_choice
-
-if TYPE_CHECKING:
-    pass
-
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 

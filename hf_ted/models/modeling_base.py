@@ -2,7 +2,6 @@
 
 import copy
 import os
-import re
 import stat
 import warnings
 from collections.abc import Mapping
@@ -23,6 +22,7 @@ from .configuration_base import ConversationConfig, Targets
 from .devices import device_of
 from .encoder_loading import HubOptions, hub_name, load_encoder_config
 from .errors import InputError
+from .peft_adapters import is_stored, load_missed_head, put_head_in_adapter
 
 if TYPE_CHECKING:
     from typing import Self
@@ -81,7 +81,8 @@ class ConversationModel(PreTrainedModel):
         finally:
             _asked_targets.reset(asked)
         if report["missing_keys"] or report["mismatched_keys"]:
-            model._set_trained(False)
+            model.config.trained = False
+            model.config.reset_calibration()
         model._set_targets(targets)
         if hasattr(model, "hf_device_map"):
             # A pipeline takes the first entry for its device.
@@ -93,58 +94,27 @@ class ConversationModel(PreTrainedModel):
         if targets is not None and self.config.set_targets(targets):
             self.classifier = self._build_classifier().to(device_of(self.classifier), self.dtype)
             self._init_weights(self.classifier)
-            self._set_trained(False)
+            self.config.trained = False
+            self.config.reset_classifier_calibration()
 
     def load_adapter(self, *args: Any, **kwargs: Any) -> Any:
         self._set_targets(_asked_targets.get())  # first, since the adapter holds the classifier for them
         report = super().load_adapter(*args, **kwargs)
-        # transformers 5.17 does not find the modules that an adapter holds whole.
-        lost = {key for key in getattr(report, "missing_keys", ()) if ".modules_to_save." in key}
-        if lost and args and args[0]:
-            try:
-                from peft import load_peft_weights
-            except ImportError:  # never, but a checkpoint must open without PEFT
-                return report
-            stored = load_peft_weights(os.fspath(args[0]), "cpu", **kwargs.get("adapter_kwargs") or {})
-            names = {key: "base_model.model." + re.sub(r"\.modules_to_save\.[^.]+", "", key) for key in lost}
-            found = {key: stored[name] for key, name in names.items() if name in stored}
-            self.load_state_dict(found, strict=False)
-            report.missing_keys -= found.keys()
+        if args and args[0]:
+            load_missed_head(self, args[0], report, kwargs.get("adapter_kwargs") or {})
         return report
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        if name == "peft_config":  # PEFT's last act in adding an adapter, and the only one that the model sees
-            for adapter, settings in value.items():
-                self._put_head_in_adapter(adapter, settings)
-
-    def _put_head_in_adapter(self, adapter: str, settings: Any) -> None:
-        """Train and save the whole head with a new adapter. By itself PEFT knows of no more than a `classifier`."""
-        try:
-            from peft.tuners.tuners_utils import BaseTunerLayer
-            from peft.utils import ModulesToSaveWrapper
-        except ImportError:  # never, but a checkpoint must open without PEFT
+        if name != "peft_config":  # PEFT's last act in adding an adapter, and the only one that the model sees
             return
-        saved = list(getattr(settings, "modules_to_save", None) or ())
-        is_stored = settings.inference_mode or settings.auto_mapping  # both are set by saving
-        if is_stored or not hasattr(settings, "modules_to_save"):
-            if "classifier" in saved:  # its head is about to be loaded
-                self._set_trained(True)
-            return
-        for name, part in list(self.named_children()):
-            if name == "encoder" or name in saved or not part.state_dict():
+        for adapter, settings in value.items():
+            if not hasattr(settings, "modules_to_save"):
                 continue
-            # LoRA on the turn attention's "query" has no use where all of that is trained.
-            for path, layer in [*self.named_modules()]:
-                if path.partition(".")[0] == name and isinstance(layer, BaseTunerLayer):
-                    self.set_submodule(path, layer.get_base_layer())
-            if isinstance(part, ModulesToSaveWrapper):  # for an earlier adapter
-                part.update(adapter)
-            else:
-                setattr(self, name, ModulesToSaveWrapper(getattr(self, name), adapter).train(self.training))
-                getattr(self, name).set_adapter(adapter)
-            saved.append(name)
-        settings.modules_to_save = saved
+            if not is_stored(settings):
+                put_head_in_adapter(self, adapter, settings)
+            elif "classifier" in (settings.modules_to_save or ()):
+                self.config.trained = True
 
     def train(self, mode: bool = True) -> "Self":
         if not mode:
@@ -171,10 +141,6 @@ class ConversationModel(PreTrainedModel):
         else:
             super()._init_weights(module)
 
-    def _set_trained(self, trained: bool) -> None:
-        self.config.trained = trained
-        self.config.reset_calibration()
-
     def _track_training(self, logits: Tensor, has_labels: bool) -> None:
         """Warn of an untrained head, and notice training by its backward pass, whoever computes the loss."""
         if self.training and logits.requires_grad:
@@ -188,7 +154,7 @@ class ConversationModel(PreTrainedModel):
         """The config hears of training at `eval()` or on saving, so that no pass through the model changes it."""
         if self._learned:
             self._learned.clear()
-            self._set_trained(True)
+            self.config.trained = True
 
 
 def _weight_files(folder: str | os.PathLike[str]) -> set[tuple[Path, int]]:

@@ -1,7 +1,7 @@
 """What both pipelines share: a predictor in the shape of a transformers `Pipeline`."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import torch
 from transformers import (
@@ -16,9 +16,6 @@ from .predictor_base import Options, Predictor
 from .tokenization_base import vocabulary_of
 from .torch_runner import TorchRunner
 from .units import Pool
-
-if TYPE_CHECKING:
-    pass
 
 
 class ConversationPipeline(Pipeline):

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -18,9 +17,6 @@ from .devices import send
 from .encoder_routes import Caches, EncoderCache
 from .modeling_base import ConversationModel
 from .runner import Pass, Runner
-
-if TYPE_CHECKING:
-    pass
 
 # cuDNN's attention plans anew for every shape, and no two batches here have the same.
 GPU_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

@@ -33,7 +33,6 @@ LARGE_CORPUS_TURNS = 40_000
 ACTIVATIONS_PER_PASS = {"cpu": 10_000_000, "accelerator": 60_000_000}
 EPOCHS = 4
 MIN_STEPS, MAX_EPOCHS = 200, 20  # a small file needs more epochs to get anywhere
-CALIBRATION = ("temperature", "unsure_below", "signal_temperature", "signal_thresholds")
 
 
 class EmotionTask(Task[Turns]):
@@ -63,8 +62,6 @@ class EmotionTask(Task[Turns]):
         self.collator = TedCollator(self.tokenizer)
         self.labels = list(self.model.config.label2id)
         self._set_signals()
-        # Training resets these. A head that dev has no targets for gets them back.
-        self.calibration_before = {name: getattr(self.model.config, name) for name in CALIBRATION}
 
         counts = Counter(turn.get("label") for turn in self._turns("train"))
         if unseen := [label for label in self.labels if not counts[label]]:
@@ -189,7 +186,6 @@ class EmotionTask(Task[Turns]):
         return scores
 
     def calibrate(self, answers: Turns) -> dict[str, Any]:
-        self.model.config.update(self.calibration_before)
         return calibrate_emotion(self.model.config, answers)
 
     def report(self, split: str, answers: Turns) -> EmotionReport:

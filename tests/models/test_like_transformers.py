@@ -71,9 +71,28 @@ def test_no_pass_changes_the_config_but_training_is_on_record_afterwards(encoder
     pipe.model.train()(**rows_for(pipe)).loss.backward()
     assert pipe.model.config.to_dict() == before
     pipe.model.eval() if ending == "eval" else pipe.model.save_pretrained(tmp_path)
-    assert (pipe.model.config.trained, pipe.model.config.temperature) == (True, 1.0)
-    pipe.model.config.temperature = 3.0
-    assert pipe.model.eval().config.temperature == 3.0
+    assert (pipe.model.config.trained, pipe.model.config.temperature) == (True, 2.0)
+
+
+@pytest.mark.parametrize(
+    ("build", "settings"),
+    [
+        (tiny.ted, {"unsure_below": 0.9, "signals": ["stuck"], "signal_temperature": 3.0, "signal_thresholds": [0.01]}),
+        (tiny.han, {"criteria": {"csat": range(1, 6), "end": ["a", "b"]}, "class_thresholds": {"end": 0.7}}),
+    ],
+)
+def test_a_step_at_a_rate_of_zero_changes_no_answer(encoder, tmp_path, build, settings):
+    pipe = build(encoder, temperature=2.0, **settings)
+    before = pipe(RECORDS), pipe.model.config.to_dict()
+    pipe.model.train()(**rows_for(pipe)).loss.backward()
+    assert (pipe(RECORDS), pipe.model.eval().config.to_dict()) == before
+
+
+def test_new_labels_reset_their_own_calibration_and_keep_that_of_the_signals(encoder, tmp_path):
+    settings = {"temperature": 2.0, "unsure_below": 0.9, "signal_temperature": 3.0, "signal_thresholds": [0.01]}
+    tiny.ted(encoder, signals=["stuck"], **settings).save_pretrained(tmp_path)
+    config = TedForConversationEmotion.from_pretrained(tmp_path, labels=["calm", "upset"]).config
+    assert [getattr(config, name) for name in settings] == [1.0, 0.0, 3.0, [0.01]]
 
 
 def test_an_encoder_with_only_a_bin_file_opens_unless_that_holds_more_than_weights(encoder, tmp_path):
@@ -190,7 +209,7 @@ def test_an_adapter_that_was_stored_without_the_head_loads_as_it_did(encoder, tm
     pipe = tiny.ted(encoder)
     rows = rows_for(pipe)
     with monkeypatch.context() as patch:
-        patch.setattr(TedForConversationEmotion, "_put_head_in_adapter", lambda *_: None)
+        patch.setattr("hf_ted.models.modeling_base.put_head_in_adapter", lambda *_: None)
         expected = train_adapter(pipe.model, rows, tmp_path).logits
     loaded = PeftModel.from_pretrained(tiny.ted(encoder).model, tmp_path, is_trainable=is_trainable)
     tiny.assert_close(loaded.eval()(**rows).logits, expected)

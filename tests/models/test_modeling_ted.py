@@ -279,7 +279,7 @@ def test_an_untrained_head_warns_until_it_has_had_a_gradient(encoder, tmp_path, 
     pipe.model.train()(**rows).logits.sum().backward()
     recwarn.clear()
     pipe(TURNS)
-    assert (pipe.model.config.temperature, len(recwarn)) == (1.0, 0)
+    assert (pipe.model.config.temperature, len(recwarn)) == (2.0, 0)
 
 
 def test_a_checkpoint_without_its_head_is_initialised_and_warns(encoder, tmp_path):
