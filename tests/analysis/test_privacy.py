@@ -46,13 +46,20 @@ def everything_in(folder):
             for phone in (
                 *("+44 7700 900123", "+1 (555) 010-0199", "(415) 555-0132", "415.555.0132", "555-0132", "4155550132"),
                 *("07700900123", "020 7946 0958", "06.12.34.56.78", "030/1234567", "+49 (0)30 123456", "98765 43210"),
-                *("415-555-0132 415-555-0133", "0049 30 1234567", "(11) 91234-5678", "+14155550132", "1-800-555-0199"),
+                *("0049 30 1234567", "(11) 91234-5678", "+14155550132", "1-800-555-0199"),
             )
         ],
         ("4915112345679 is mine", "[phone] is mine"),
         ("my number is 9123 4567", "my number is [phone]"),
         ("order 58213 415-555-0132", "order 58213 [phone]"),
         ("order 58213 4111 1111 1111 1111", "order 58213 [card]"),
+        ("about my order on 07911 123456, or case: 415-555-0171", "about my order on [phone], or case: [phone]"),
+        ("order number 4155550132, or #4155550133", "order number [phone], or #[phone]"),
+        ("For reference: (415) 555-0134/415-555-0173", "For reference: [phone]/[phone]"),
+        ("for this order: 5555555555554444/1227/123", "for this order: [card]/1227/123"),
+        ("415-555-0132 415-555-0133", "[phone] [phone]"),
+        ("包裹没到请打13812345678或发到ida@example.com我很生气", "包裹没到请打[phone]或发到[email]我很生气"),
+        ("我的电话是 6123 4567，卡号4111111111111111", "我的电话是 [phone]，卡号[card]"),
         ("call me on 5550132", "call me on [phone]"),
         *[
             (f"I used {card} today", "I used [card] today")
@@ -75,9 +82,9 @@ def test_contact_details_are_replaced(text, expected):
 @pytest.mark.parametrize(
     "text",
     [
-        "order 58213, order number 4155550132 and order #0201234567",
-        "Order no. 112-4455667-1234567, ORD-2026-558213 and #4155550132",
-        "my order is 4111111111111111",
+        "order 58213, order number 1004550132 and order #88213450",
+        "Order no. 112-4455667-1234567, ORD-2026-558213 and ORD-4155550132",
+        "It failed at 1741078847, updated_at=1741078847000",
         "58213 and 1Z999AA10123456784 and 112-4455667-1234567",
         "on 2026-03-02 09:09:27, 02/03/2026 or 2.3.26 at 9:30",
         "My account was charged 1299.00, then $1,234,567.89, in 2024-2025",
@@ -89,7 +96,8 @@ def test_order_numbers_dates_and_prices_stay(text):
 
 
 def test_the_question_before_and_the_exports_columns_say_what_a_bare_number_is():
-    assert redacted("What is your order number?", "4155550132") == "4155550132"
+    assert redacted("What is your order number?", "58213. Or try 4155550132") == "58213. Or try [phone]"
+    assert redacted("Your account number or phone number?", "31926819") == "[account]"
     assert redacted("What is your account number?", "It is 31926819") == "It is [account]"
     assert redacted("Your order number?", "415-555-0132") == "[phone]"
     assert redacted("4155550132 and 31926819", order_id=4155550132, account_no="31926819") == "4155550132 and [account]"
@@ -102,6 +110,12 @@ def test_the_question_before_and_the_exports_columns_say_what_a_bare_number_is()
         ({"first_name": "Will"}, "Will will wait", "[name] will wait"),
         ({"requester": {"name": "Ana de Sá"}}, "ana sa, de facto", "[name], de facto"),
         ({"customer_name": "王小明"}, "我是王小明。", "我是[name]。"),
+        ({"Requester": "Van Le"}, "Regards, Van Le. Ms Le has a van", "Regards, [name]. Ms [name] has a van"),
+        ({"Patient": "Anh Do"}, "Do you know? I do. Mr Do", "Do you know? I do. Mr [name]"),
+        ({"Ticket requester name": "Ferreira, Joaquim"}, "joaquim Ferreira", "[name]"),
+        ({"Reporter": "Alex Quillon", "Product name": "Zap"}, "My Zap. Quillon", "My Zap. [name]"),
+        ({"Name (Customer)": "Joy Hope"}, "I hope so. joy hope. I am hope.", "I hope so. [name]. I am [name]."),
+        ({"Emergency name": "Ida"}, "我是Ida。", "我是[name]。"),
         ({"username": "zz_m92"}, "I am @zz_m92", "I am @[name]"),
         ({"agent_name": "Maya", "customer_name": "Guest"}, "Maya, I am a guest", "Maya, I am a guest"),
     ],
@@ -176,11 +190,46 @@ def test_a_misspelt_column_is_refused(model):
     assert model.seen == []
 
 
+def test_it_says_where_the_names_came_from_and_keeps_a_unix_time(caplog):
+    shown = hf_ted.analyze([chat("1", "ok", Reporter="le, Anh", seen="1741078847")], redact=True).conversations
+    assert list(shown.loc[0, ["Reporter", "seen"]]) == ["[name]", "1741078847"]
+    assert "names are taken from 'Reporter'" in caplog.text
+    redacted("ok")
+    assert "names in the messages stay" in caplog.text
+
+
+@pytest.mark.parametrize("flag", ["redact", "no_text"])
+def test_a_tool_call_hides_nothing(tmp_path, flag):
+    arguments = json.dumps({"customer_name": "Zoë Marlow", "phone": 4155550132})
+    export = [chat("1", "I am Zoë", "ok")]
+    call = {"name": "find_order", "arguments": arguments, "result": "Marlow, zq77@example.org", "failed": True}
+    export[0]["turns"][1]["meta"] = {"tool_calls": [call]}
+    hf_ted.analyze(export, output_dir=tmp_path, **{flag: True})
+    written = everything_in(tmp_path)
+    assert "find_order failed" in written and not any(x in written for x in ("zoë", "marlow", "zq77", "4155550132"))
+
+
+def test_no_text_keeps_only_numbers_and_what_many_share(tmp_path):
+    export = [
+        chat(f"Wombat{n}", "ok", team="north" if n else "gnu", wait="12", zip="94110", nid=f"1984120{n}", tags=["vip"])
+        for n in range(12)
+    ]
+    for n, conversation in enumerate(export):
+        conversation["meta"] |= {"joined": f"1984-12-{n + 1:02}", "where": "4 Ibex Road" if n < 5 else f"{n} Elk Way"}
+        conversation["turns"].append({"speaker": "Maya" if n else "Dr Tapir", "text": "Bye"})
+    shown = hf_ted.analyze(export, no_text=True, output_dir=tmp_path).conversations
+    written = everything_in(tmp_path)
+    assert [
+        x for x in ("wombat", "gnu", "94110", "1984120", "1984-12", "ibex", "elk way", "tapir") if x in written
+    ] == []
+    assert list(shown.loc[1, ["team", "wait", "tags"]]) == ["north", "12", '["vip"]'] and "maya" in written
+
+
 def test_no_text_leaves_the_figures_and_no_word_of_the_customers(tmp_path):
-    columns = {"subject": "zebra", "why": "the quagga is not here", "tags": ["okapi"], "team": "north", "wait": 3}
+    columns = {"subject": "zebra", "why": "the quagga is not here", "tags": ["okapi"], "wait": 3}
     export = [chat("1", "walrus failed", "wants_human anger narwhal", **columns), chat("2", "ok", "")]
     analysis, plain = hf_ted.analyze(export, no_text=True, parquet=True, output_dir=tmp_path), hf_ted.analyze(export)
     written = everything_in(tmp_path) + str(analysis) + analysis._repr_html_()
     assert [word for word in ("zebra", "quagga", "okapi", "walrus", "narwhal") if word in written] == []
-    same = ["id", "rank", "reason", "mood_end", "signals", "team", "wait"]
+    same = ["id", "rank", "reason", "mood_end", "signals", "wait"]
     assert analysis.conversations[same].equals(plain.conversations[same])

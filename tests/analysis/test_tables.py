@@ -1,3 +1,5 @@
+import csv
+
 import pyarrow.parquet
 import pytest
 
@@ -17,14 +19,22 @@ def with_turn_meta(conversation, **columns):
     return conversation
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\tx", "\rx", "  =1", "\n=1", "＝1", "-1\n=2"])
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", "\tx", "\rx", "  =1", "＝1", "-1\n2"])
 def test_text_that_a_spreadsheet_would_run_gets_an_apostrophe(text):
     assert escape_formula(text) == f"'{text}"
 
 
-@pytest.mark.parametrize("cell", ["a=1", "-2", "-0.5", -0.5, "", None, "0042"])
+@pytest.mark.parametrize("cell", ["a=1", "-2", "-0.5", -0.5, "", None, "0042", "ok ;-)", "Try:\n- this (twice)"])
 def test_other_cells_are_left_alone(cell):
     assert escape_formula(cell) == cell
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_no_formula_comes_of_splitting_at_another_mark(tmp_path, delimiter):
+    analyze(tmp_path, [chat("1", "ok;=1+1;x", 'a;"=1+1";+SUM(A1)\t@A(1)\n=2;-2+3')])
+    with (tmp_path / "out" / "turns.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell.lstrip('"') for row in csv.reader(file, delimiter=delimiter) for cell in row]
+    assert cells and not [cell for cell in cells if cell.startswith(("=", "+", "@", "-2"))]
 
 
 def test_no_cell_or_header_opens_as_a_formula_and_parquet_is_verbatim(tmp_path):

@@ -1,9 +1,8 @@
 """A table as a CSV file for spreadsheets, or through Arrow as a Parquet file or a DataFrame for programs."""
 
-import csv
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,23 +14,33 @@ if TYPE_CHECKING:
 
 # Spreadsheets skip leading blanks, and those for East Asian languages take the full-width signs too.
 FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
+# A spreadsheet that expects semicolons or tabs starts a cell after each, and after each line break, even in quotes.
+# A dash there is mostly a list or a smiley, so only one that goes on to a call counts.
+FORMULA_INSIDE = re.compile(r"""([;\t\r\n][ "]*)(?=[=＝](?!=)|[+\-@＋－＠][^;\t\r\n]*?(?:\w\(|\|)|[+\-][\d.]+[+*/^])""")
+NEEDS_QUOTES = re.compile(r'[,;\t\r\n"]')
 NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 ROWS_A_GROUP = 10_000
 
 
 def escape_formula(cell: Cell) -> Cell:
     """The cell, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    if isinstance(cell, str) and FORMULA_START.match(cell) and not NEGATIVE_NUMBER.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+    if not isinstance(cell, str) or NEGATIVE_NUMBER.fullmatch(cell):
+        return cell
+    return "'" * bool(FORMULA_START.match(cell)) + FORMULA_INSIDE.sub(r"\1'", cell)
 
 
 def write_csv(table: Table, path: Path) -> None:
     # Excel reads UTF-8 only after a byte order mark. Half of an emoji, which JSON can hold, has no UTF-8 form.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(map(escape_formula, table.columns))
-        writer.writerows(map(escape_formula, row) for row in table.rows)
+        file.writelines(map(_line, chain([table.columns], table.rows)))
+
+
+def _line(cells: Iterable[Cell]) -> str:
+    """The csv module cannot be told to quote a semicolon."""
+    texts = ("" if cell is None else str(escape_formula(cell)) for cell in cells)
+    return (
+        ",".join('"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text for text in texts) + "\r\n"
+    )
 
 
 def write_parquet(table: Table, path: Path) -> None:
