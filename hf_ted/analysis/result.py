@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..utils.locks import locked_folder
-from ..utils.notices import announce
-from .output.folder import check_output, file_names, written_together
+from .output.folder import written_together
 from .output.summary import FIRST_TO_READ, Summary, summary_of, summary_text
 from .output.table_files import to_arrow, write_csv, write_parquet
 from .output.tables import Table, conversations_table, groups_table, trend_table, turns_table
@@ -89,16 +88,10 @@ class Analysis:
         return conversations_table(self._store.by_rank(ranks), self._overview.columns, self._scheme)
 
     def _write(self, folder: Path) -> None:
-        settings, names = self._settings, file_names(self._settings.parquet)
-        check_output(folder, settings.parquet, settings.source)
-        with written_together(folder, names, self.summary) as paths:
+        settings = self._settings
+        with written_together(folder, settings, self.summary) as paths:
             for name, path in paths.items():
                 if name == "report.html":
                     write_report(self._store, self._overview, self._trend, self._scheme, settings, self._title, path)
                 else:
                     (write_csv if name.endswith(".csv") else write_parquet)(self._table(Path(name).stem), path)
-        announce(f"Wrote {', '.join(names)} in {folder}.")
-        if not settings.parquet and (folder / "turns.parquet").exists():
-            hides = settings.redact or settings.no_text or settings.drop_column
-            warning = ", and may hold what this run leaves out" if hides else ""
-            announce(f"The Parquet files in {folder} are from an earlier run{warning}. `parquet=True` replaces them.")

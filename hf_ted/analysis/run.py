@@ -77,7 +77,7 @@ def analyze(
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked_folder(folder))
-            check_output(folder, parquet, settings.source)
+            check_output(folder, settings)
 
         # Read to the end before any model runs, so that a mistake on the last line costs seconds, not hours.
         for settled in with_progress(read_settled(source, **reading_options), "Reading"):

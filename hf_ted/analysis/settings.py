@@ -20,6 +20,10 @@ class Settings:
     parquet: bool
     transcripts: int
 
+    @property
+    def hides(self) -> bool:
+        return bool(self.redact or self.no_text or self.drop_column)
+
     def __post_init__(self) -> None:
         if self.period is not None:
             require_choice("period", self.period, PERIODS)

@@ -11,12 +11,13 @@ from typing import Any
 from ..data.submission import submission_lines
 from ..models.conversation import Conversation
 from ..models.pipeline_base import ConversationPipeline
-from ..utils.atomic import atomic_path, naming_full_disk
+from ..utils.atomic import naming_full_disk
 from ..utils.locks import locked_file
+from ..utils.overwrite import replacing_file
 from ..utils.progress import with_progress
 from .lines import line_of
 from .loading import fingerprint
-from .output_file import check_output
+from .output_file import COMMAND, check_output
 from .resume import Results, resumable
 from .workers import shared_out
 
@@ -48,10 +49,8 @@ def write_predictions(
                 sys.stdout.writelines(lines)
                 sys.stdout.flush()
             return
-        with atomic_path(output) as temporary, temporary.open("w") as file:
+        with replacing_file(output, COMMAND) as temporary, temporary.open("w") as file:
             file.writelines(lines)
-            if temporary != output:
-                check_output(source, output)  # a run may take hours, in which a file can appear
 
 
 def _lines(results: Results[Conversation, Any], as_submission: bool) -> Iterable[str]:

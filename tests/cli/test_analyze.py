@@ -202,17 +202,15 @@ def test_our_own_files_are_replaced_until_someone_edits_one(tmp_path, monkeypatc
     assert "has been changed" in capsys.readouterr().err and table.read_bytes() == edited
 
 
-def test_the_files_of_the_first_release_count_as_our_own(tmp_path, monkeypatch):
+@pytest.mark.parametrize("flag", ["--redact", "--no-text"])
+def test_a_run_that_hides_leaves_no_earlier_file_that_does_not(tmp_path, monkeypatch, flag):
     install(monkeypatch)
-    starts = {
-        "conversations.csv": "\ufeffid,rank,reason,mood_start,mood_end,fell_at_turn,quote,turns,team\r\n",
-        "turns.csv": "\ufeffid,rank,turn,speaker,is_customer,text,emotion,probability,unsure,mood,p_anger\r\n",
-        "report.html": '<meta name="viewport" content="width=device-width, initial-scale=1">\n<title>Customer mood: a',
-    }
-    (tmp_path / "out").mkdir()
-    for name, start in starts.items():
-        (tmp_path / "out" / name).write_bytes(start.encode())
-    assert analyze(tmp_path, CHATS) == 0
+    assert analyze(tmp_path, CHATS, "--parquet") == analyze(tmp_path, CHATS) == 0
+    assert "turns.parquet" in contents(tmp_path / "out")
+    assert analyze(tmp_path, CHATS, flag) == 0
+    assert sorted(contents(tmp_path / "out")) == FILES
+    (tmp_path / "out" / "turns.parquet").write_text("mine")
+    assert analyze(tmp_path, CHATS, flag) == 2
 
 
 def test_a_second_run_on_the_same_folder_is_refused(tmp_path, monkeypatch, capsys):

@@ -1,6 +1,6 @@
 """`predict` loses no file: not its input, not a file of the user's, and not its own earlier output."""
 
-import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -8,14 +8,8 @@ from pathlib import Path
 import pytest
 
 from hf_ted.inference import predicting
-from hf_ted.inference.output_file import holds_predictions
 from hf_ted.utils.locks import locked_file
 
-# As the first release wrote them.
-TURN = {"index": 0, "speaker": "A", "label": "joy", "score": 0.9, "unsure": False, "text": "Hi", "meta": {"row": 2}}
-EMOTIONS = json.dumps({"id": "1", "turns": [TURN], "meta": {"team": "a"}}) + "\n"
-QUALITY = '{"id": "1", "quality": {"csat": {"score": 1.5, "distribution": {"1": 0.5, "2": 0.5}}}, "attention": []}\n'
-SUBMISSION = '[\n{"id": "1", "quality": {"A": {"1": 0.5, "0": 0.5}}},\n{"id": "2", "quality": {"A": {"1": 1.0}}}\n]\n'
 LABELLED = '{"id": "1", "turns": [{"speaker": "A", "text": "Hi", "label": "joy"}]}\n'
 
 
@@ -30,45 +24,25 @@ def chats(corpus_file, tmp_path):
     return Path(shutil.copy(corpus_file, tmp_path / "in" / "chats.jsonl"))
 
 
-@pytest.mark.parametrize("text", [EMOTIONS * 2, QUALITY, SUBMISSION, EMOTIONS.replace("\n", "\r\n"), ""])
-def test_earlier_predictions_are_known(tmp_path, text):
-    (tmp_path / "file").write_bytes(text.encode())
-    assert holds_predictions(tmp_path / "file")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        LABELLED,
-        EMOTIONS + LABELLED,
-        EMOTIONS.replace('"text"', '"checked": 1, "text"'),
-        "a,b\n",
-        "[\n1\n]",
-        "\xff",
-        "{}",
-    ],
-)
-def test_other_files_are_not_taken_for_predictions(tmp_path, text):
-    (tmp_path / "file").write_text(text, encoding="latin-1")
-    assert not holds_predictions(tmp_path / "file")
-
-
-def test_only_earlier_predictions_are_replaced(predict, chats, tmp_path):
+def test_only_earlier_predictions_are_replaced_and_only_until_a_label_is_corrected(predict, chats, tmp_path):
     output = tmp_path / "out.jsonl"
     output.write_text(LABELLED)
-    assert "other than predictions" in predict(chats, "--output", output).err
+    assert "not known to be from hf-ted predict" in predict(chats, "--output", output).err
     assert output.read_text() == LABELLED
-    output.write_text(EMOTIONS)
-    for _ in range(2):
-        predict(chats, "--output", output, "--top-k", 2, status=0)
+    output.write_text("")
+    for top_k in (1, 2):
+        predict(chats, "--output", output, "--top-k", top_k, status=0)
     assert len(output.read_text().splitlines()) == 40
+    output.write_text(corrected := re.sub('"label": "[a-z]+"', '"label": "fear"', output.read_text(), count=1))
+    assert "has been changed" in predict(chats, "--output", output).err
+    assert output.read_text() == corrected
     assert "is a folder" in predict(chats, "--output", tmp_path).err
 
 
 def test_a_file_that_appears_during_the_run_is_kept(predict, chats, tmp_path, monkeypatch):
     output = tmp_path / "out.jsonl"
     monkeypatch.setattr(predicting, "line_of", lambda *_: output.write_text("mine"))
-    assert "other than predictions" in predict(chats, "--output", output).err
+    assert "not replaced" in predict(chats, "--output", output).err
     assert output.read_text() == "mine"
 
 
@@ -77,7 +51,7 @@ def test_the_input_is_neither_replaced_nor_added_to(predict, chats, tmp_path, mo
     assert "is the input" in predict(chats, "--output", chats).err
     for name in ("chats.jsonl", "new.jsonl", "deeper/new.jsonl"):
         assert "in the input folder" in predict(folder, "--output", folder / name).err
-    (tmp_path / "old.jsonl").write_text(EMOTIONS)
+    (tmp_path / "old.jsonl").write_text(LABELLED)
     (folder / "link.jsonl").symlink_to(tmp_path / "old.jsonl")
     assert "is the input" in predict(folder, "--output", tmp_path / "old.jsonl").err
     with (tmp_path / "old.jsonl").open() as redirected:
@@ -100,7 +74,8 @@ def test_a_second_run_is_refused_and_a_failed_one_leaves_nothing(predict, chats,
 @pytest.mark.parametrize("room", [100, 50_000])
 def test_a_full_disk_is_named_and_the_earlier_output_kept(predict, chats, tmp_path, room):
     resource, output = pytest.importorskip("resource"), tmp_path / "out.jsonl"
-    output.write_text(EMOTIONS)
+    predict(chats, "--output", output, "--top-k", 2, status=0)
+    earlier = output.read_text()
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
@@ -108,6 +83,6 @@ def test_a_full_disk_is_named_and_the_earlier_output_kept(predict, chats, tmp_pa
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "disk is full" in printed.err
-    assert output.read_text() == EMOTIONS and not list(tmp_path.glob("*.partial"))
+    assert output.read_text() == earlier and not list(tmp_path.glob("*.partial"))
     predict(chats, "--output", output, status=0)
-    assert len(output.read_text().splitlines()) == 40 and not list(tmp_path.glob(".*"))
+    assert len(output.read_text().splitlines()) == 40 and [x.suffix for x in tmp_path.glob(".*")] == [".digest"]
