@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .models.pipeline_quality import DialogueQualityPipeline
     from .models.tokenization_han import HanTokenizer
     from .models.tokenization_ted import TedTokenizer
+    from .training.api import train
 
 __all__ = [
     "NMD",
@@ -43,6 +44,7 @@ __all__ = [
     "analyze",
     "load",
     "read_conversations",
+    "train",
 ]
 
 # Each name is imported when first used: `evaluate` alone takes a second, and most programs never need it.
@@ -62,6 +64,7 @@ _MODULES = {
     "models.pipeline_quality": ("DialogueQualityPipeline",),
     "models.tokenization_han": ("HanTokenizer",),
     "models.tokenization_ted": ("TedTokenizer",),
+    "training.api": ("train",),
 }
 
 

@@ -83,6 +83,10 @@ def compare(
 
 
 def format_cross_validation(comparisons: list[Comparison]) -> str:
+    return f"{format_comparisons(comparisons, 'Cross-validation')}\n\n{HOW_TO_READ}"
+
+
+def format_comparisons(comparisons: list[Comparison], title: str) -> str:
     rows = [
         [
             f"{each['target']}: {each['measure']}",
@@ -93,7 +97,4 @@ def format_cross_validation(comparisons: list[Comparison]) -> str:
         ]
         for each in comparisons
     ]
-    return (
-        format_table(["Cross-validation", "Conversations", "Fitted", "Untouched", "Constant", "The fit is"], rows)
-        + f"\n\n{HOW_TO_READ}"
-    )
+    return format_table([title, "Conversations", "Fitted", "Untouched", "Constant", "The fit is"], rows)

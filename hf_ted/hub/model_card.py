@@ -42,10 +42,24 @@ def model_card(config: PreTrainedConfig, record: Mapping[str, Any], name: str) -
         repo=REPO_PLACEHOLDER,
         targets=escape(format_table(columns, list(getattr(config, config.targets_name).items()))),
         data=data,
+        judges=escape(", ".join(data.get("labelled_by", ()))),
         sizes=", ".join(f"{count:,} {split}" for split, count in data.get("conversations", {}).items()),
         recipe=escape(format_table(["Setting", "Value"], list((record.get("recipe", {}) | settings).items()))),
         reports={title: escape(text) for title, text in format_results(config.model_type, record).items()},
         base_card=base_card and ModelCard(base_card, ignore_metadata_errors=True).text,
+    ).content
+
+
+def joint_card(config: PreTrainedConfig, record: Mapping[str, Any], name: str, verdict: str) -> str:
+    """For the folder that holds both halves, each of which has a card of its own."""
+    header = ModelCardData(library_name="transformers", tags=["hf-ted"], base_model=config.encoder_name)
+    return ModelCard.from_template(
+        header,
+        template_path=str(Path(__file__).with_name("joint_card_template.md")),
+        model_name=escape(name),
+        repo=REPO_PLACEHOLDER,
+        judges=escape(", ".join(record["data"]["labelled_by"])),
+        verdict=escape(verdict),
     ).content
 
 

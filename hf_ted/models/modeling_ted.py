@@ -300,10 +300,7 @@ class TedForConversationEmotion(ConversationModel):
     def _label_loss(self, logits: Tensor, targets: Tensor, turn_index: Tensor) -> Tensor:
         logits = logits.float()
         if self.config.unit == "sentence":
-            # A turn has a label when any of its sentences has, so each label's odds against neutral are pooled.
-            neutral = find_neutral(self.config.id2label.values())
-            odds = logits.log_softmax(-1) if neutral is None else logits - logits[..., neutral, None]
-            logits = highest_in_turn(odds, turn_index)
+            logits = highest_in_turn(label_odds(logits, self.config), turn_index)
         # Weighted losses are divided by the number of turns too, not by the weights' sum, which the Trainer cannot
         # know across accumulated batches.
         weights = self.config.class_weights and torch.tensor(self.config.class_weights, device=logits.device).float()
@@ -314,6 +311,12 @@ class TedForConversationEmotion(ConversationModel):
         present = (bits[..., None] >> torch.arange(logits.shape[-1], device=bits.device)) & 1
         losses = nn.functional.binary_cross_entropy_with_logits(logits, present.float(), reduction="none")
         return (losses.sum(-1) * (bits != IGNORED)).sum()
+
+
+def label_odds(logits: Tensor, config: TedConfig) -> Tensor:
+    """A turn has a label when any of its sentences has, so what is pooled is each label's odds against neutral."""
+    neutral = find_neutral(config.id2label.values())
+    return logits.log_softmax(-1) if neutral is None else logits - logits[..., neutral, None]
 
 
 def highest_in_turn(scores: Tensor, turn_index: Tensor) -> Tensor:

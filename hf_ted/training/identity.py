@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.splits import Splits
+from ..inference.loading import HALVES
 from .job import Job
 
 # Arguments that change no weight, so that a run resumes with or without them.
@@ -37,7 +38,8 @@ def run_identity(job: Job, splits: Splits, processes: int) -> dict[str, str]:
 def checkpoint_identity(name: str | None) -> list[str] | str | None:
     """A folder is known by its weights, wherever it lies, and anything else by its name."""
     if name and Path(name).is_dir():
-        return [_file_digest(path) for path in sorted(Path(name).glob("*.safetensors"))]
+        weights = [path for half in ("", *HALVES.values()) for path in Path(name, half).glob("*.safetensors")]
+        return [_file_digest(path) for path in sorted(weights)]
     return name
 
 

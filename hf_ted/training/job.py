@@ -15,7 +15,7 @@ class Job:
     """Whatever is left out comes from the preset, or else from the default recipe.
 
     Args:
-        task: "emotion" or "quality".
+        task: "emotion", "quality", or "joint" for both on one encoder.
         model: A checkpoint to go on from, in place of `encoder`.
         starter: The name of a starter to go on from, in place of both.
         targets: The labels, or the criteria with their scales.
@@ -46,6 +46,12 @@ class Job:
     fit: str | None = None
     frozen_layers: int | None = None
     teacher: str | None = None
+
+    @property
+    def on_cpu(self) -> bool:
+        import torch
+
+        return bool(self.arguments.get("use_cpu")) or not torch.accelerator.is_available()
 
     def with_preset(self) -> "Job":
         if self.preset is None:

@@ -26,20 +26,29 @@ from .emotion import EmotionTask
 from .few_labels.run import choose_fit, fit_few
 from .identity import run_identity
 from .job import Job
+from .joint.run import train_joint
 from .quality import QualityTask
 from .run_folder import RunRecord
 from .source import base_name, describe_data, with_source
 from .targets import with_labels_of
 from .task import Task
 from .teacher import DistillationTask
-from .trainer import build_trainer, check_arguments, head_learning_rate, training_arguments
+from .trainer import (
+    build_trainer,
+    check_arguments,
+    describe_arguments,
+    head_learning_rate,
+    join_processes,
+    training_arguments,
+)
 
 TASKS: dict[str, type[Task]] = {"emotion": EmotionTask, "quality": QualityTask}
-RECIPE_ARGUMENTS = ("learning_rate", "lr_scheduler_type", "warmup_steps", "weight_decay", "max_grad_norm", "seed")
 
 
 def train(job: Job, splits: Splits, *, overwrite: bool = False) -> RunRecord | None:
     """Leave the best model in the job's folder, and return the run's record. Processes but the first return None."""
+    if job.task == "joint":
+        return train_joint(job, splits, overwrite=overwrite)
     job = job.with_preset()
     check_arguments(job)
     folder, processes = job.output_dir, int(os.environ.get("WORLD_SIZE", 1))
@@ -65,16 +74,9 @@ def train(job: Job, splits: Splits, *, overwrite: bool = False) -> RunRecord | N
 
 def _train(task: Task, identity: dict[str, str], overwrite: bool, processes: int) -> RunRecord | None:
     job, folder = task.job, task.job.output_dir
-    # cuDNN's attention plans anew for every shape, and no two batches here have the same.
-    torch.backends.cuda.enable_cudnn_sdp(False)
     datasets = task.encode()
     args = training_arguments(task, datasets["train"], processes)
-    if args.world_size != processes:
-        raise InputError(f"{processes} processes were started but {args.world_size} joined. Start them with torchrun.")
-    args.distributed_state.wait_for_everyone()  # all have looked at the folder before the first changes it
-    with args.main_process_first(local=False):
-        if args.should_save:
-            run_folder.begin(folder, identity, overwrite, processes)
+    join_processes(args, folder, identity, overwrite, processes)
     datasets = task.prepare(datasets, args)
 
     best = BestEpoch(folder / run_folder.BEST_WEIGHTS, job.patience)
@@ -147,22 +149,15 @@ def _fit(trainer: Trainer, best: BestEpoch) -> list[dict[str, Any]]:
 
 def _describe_recipe(task: Task, trainer: Trainer, kept: dict[str, Any]) -> dict[str, Any]:
     args, job = trainer.args, task.job
-    stored = args.to_dict()
     recipe = {
         "preset": job.preset,
         "continued_from": base_name(job),
         **task.notes,
-        **{name: stored[name] for name in RECIPE_ARGUMENTS},
+        **describe_arguments(trainer),
         "head_learning_rate": head_learning_rate(task, args),
-        "examples_per_step": args.train_batch_size * args.gradient_accumulation_steps * args.world_size,
         "lora_rank": job.lora_rank,
         "frozen_layers": job.frozen_layers,
-        "steps": trainer.state.global_step,
-        "epochs": round(trainer.state.epoch, 2),
         "kept_epoch": kept["epoch"],
         "chosen_by": f"dev {args.metric_for_best_model}",
-        "processes": args.world_size,
-        "device": torch.cuda.get_device_name() if args.device.type == "cuda" else args.device.type,
-        "precision": trainer.accelerator.mixed_precision.replace("no", "fp32"),
     }
     return {name: value for name, value in recipe.items() if value is not None}

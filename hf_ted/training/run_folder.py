@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from ..evaluation.cross_validation import Comparison
 from ..hub.saving import BUNDLED_CODE
+from ..inference.loading import HALVES
 from ..models.errors import InputError
 from ..utils.atomic import atomic_path, remove_leftovers
 from ..utils.notices import announce
@@ -28,6 +29,7 @@ RESULT_FILES = (
     "README.md",
     RECORD,
     PREDICTIONS,
+    *HALVES.values(),
 )
 
 
@@ -39,6 +41,7 @@ class RunRecord(TypedDict, total=False):
     recipe: dict[str, Any]
     candidates: list[dict[str, Any]]  # each dev evaluation: `epoch`, `dev` and `kept`
     cross_validation: list[Comparison]  # in place of `candidates`, after a fit to few labels
+    held_out: list[Comparison]  # in place of `candidates` and `scores`, after a joint run
     scores: dict[str, Any]  # for each split, what `evaluate` would say
 
 
@@ -106,7 +109,8 @@ def _can_resume(checkpoint: Path, processes: int) -> bool:
     """The Trainer writes its state last, but each process writes its own random state meanwhile, and a power cut or a
     broken copy can shorten any file."""
     try:
-        state, _ = (json.loads((checkpoint / name).read_bytes()) for name in ("trainer_state.json", "config.json"))
+        files = [checkpoint / "trainer_state.json", *checkpoint.glob("config.json")]  # a joint run's has no config
+        state, *_ = (json.loads(path.read_bytes()) for path in files)
         weights = [checkpoint / "model.safetensors", *checkpoint.glob("*.weights")]
         if any("eval_loss" in entry for entry in state["log_history"]):
             weights.append(checkpoint.parent / BEST_WEIGHTS)

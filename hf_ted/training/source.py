@@ -43,8 +43,12 @@ def with_source(job: Job, kind: Kind) -> Iterator[Job]:
 def _check_checkpoint(argument: str, job: Job, kind: Kind) -> None:
     if name := getattr(job, argument):
         find_kind(name, kind.task)
-        if Path(name).resolve().is_relative_to(job.output_dir.resolve()):
-            raise InputError(f"`{argument}=` lies in `output_dir=`, so the run would destroy it. Choose another.")
+    refuse_source_in_output(argument, job)
+
+
+def refuse_source_in_output(argument: str, job: Job) -> None:
+    if (name := getattr(job, argument)) and Path(name).resolve().is_relative_to(job.output_dir.resolve()):
+        raise InputError(f"`{argument}=` lies in `output_dir=`, so the run would destroy it. Choose another.")
 
 
 def public_name(checkpoint: str) -> str:

@@ -41,7 +41,7 @@ class Task(ABC, Generic[Answers]):
     def __init__(self, job: Job, splits: Splits) -> None:
         self.job, self.splits = job, splits
         self.by_split = splits.for_training(type(self).usable)
-        self.on_cpu = bool(job.arguments.get("use_cpu")) or not torch.accelerator.is_available()
+        self.on_cpu = job.on_cpu
         self.notes: dict[str, str | int] = {}  # for the recipe in the run's record
         self.build()
 

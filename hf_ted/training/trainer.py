@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from transformers import EvalPrediction, Trainer, TrainingArguments, get_schedul
 from ..models.devices import resolve_precision
 from ..models.errors import InputError, require_number
 from ..utils.notices import announce
+from . import run_folder
 from .best_epoch import BestEpoch
 from .job import Job
 from .lora import Lora, LoraTrainer
 from .task import Task
 
+RECIPE_ARGUMENTS = ("learning_rate", "lr_scheduler_type", "warmup_steps", "weight_decay", "max_grad_norm", "seed")
 LOWER_IS_BETTER = ("loss", "nmd", "rsnod")
 UNSUPPORTED = {
     "label_smoothing_factor": "it would bypass the model's own loss",
@@ -60,16 +63,26 @@ def precision_arguments(job: Job, on_cpu: bool) -> dict[str, bool]:
 
 
 def training_arguments(task: Task, examples: Dataset, processes: int) -> TrainingArguments:
-    """The user's arguments over the task's recipe over what every run shares."""
-    given = task.job.arguments
+    """For a task, whose epoch is chosen on dev."""
     recipe = task.recipe(examples, processes)
+    metric = (recipe | task.job.arguments)["metric_for_best_model"].removeprefix("eval_")
+    if metric not in task.metric_names:
+        raise InputError(f"There is no metric {metric!r}. Choose one of: {', '.join(task.metric_names)}.")
+    args = arguments_for(task.job, {"greater_is_better": metric not in LOWER_IS_BETTER, **recipe})
+    args.label_names = task.label_names
+    return args
+
+
+def arguments_for(job: Job, recipe: dict[str, Any]) -> TrainingArguments:
+    """The user's arguments over the recipe over what every run shares."""
+    given, on_cpu = job.arguments, job.on_cpu
     if "per_device_train_batch_size" in given:
-        recipe["gradient_accumulation_steps"] = 1
+        recipe = recipe | {"gradient_accumulation_steps": 1}
     options = {
-        "output_dir": str(task.job.output_dir),
+        "output_dir": str(job.output_dir),
         "warmup_steps": 0.1,
         "weight_decay": 0.01,
-        "per_device_eval_batch_size": 16 if task.on_cpu else 64,
+        "per_device_eval_batch_size": 16 if on_cpu else 64,
         "eval_strategy": "steps" if "eval_steps" in given else "epoch",
         "save_strategy": "steps" if "save_steps" in given else "epoch",
         "save_total_limit": 2,  # one to go back to, should the last be damaged
@@ -78,18 +91,13 @@ def training_arguments(task: Task, examples: Dataset, processes: int) -> Trainin
         "ddp_find_unused_parameters": False,
         "report_to": "none",
         # Without this, processes that torchrun starts on a CPU would each train alone.
-        "use_cpu": task.on_cpu,
-        "dataloader_pin_memory": not task.on_cpu,
+        "use_cpu": on_cpu,
+        "dataloader_pin_memory": not on_cpu,
         **recipe,
-        **precision_arguments(task.job, task.on_cpu),
+        **precision_arguments(job, on_cpu),
         **{name: value for name, value in given.items() if name not in FULL_EVAL},
         "load_best_model_at_end": False,  # BestEpoch always does
-        "label_names": task.label_names,
     }
-    metric = options["metric_for_best_model"].removeprefix("eval_")
-    if metric not in task.metric_names:
-        raise InputError(f"There is no metric {metric!r}. Choose one of: {', '.join(task.metric_names)}.")
-    options.setdefault("greater_is_better", metric not in LOWER_IS_BETTER)
     try:
         args = TrainingArguments(**options)
     except (TypeError, ValueError) as error:
@@ -106,6 +114,34 @@ def training_arguments(task: Task, examples: Dataset, processes: int) -> Trainin
     return args
 
 
+def join_processes(
+    args: TrainingArguments, folder: Path, identity: dict[str, str], overwrite: bool, processes: int
+) -> None:
+    """See that all the processes are there, and have the first claim the folder."""
+    # cuDNN's attention plans anew for every shape, and no two batches here have the same.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    if args.world_size != processes:
+        raise InputError(f"{processes} processes were started but {args.world_size} joined. Start them with torchrun.")
+    args.distributed_state.wait_for_everyone()  # all have looked at the folder before the first changes it
+    with args.main_process_first(local=False):
+        if args.should_save:
+            run_folder.begin(folder, identity, overwrite, processes)
+
+
+def describe_arguments(trainer: Trainer) -> dict[str, Any]:
+    """For the record of a finished run."""
+    args, stored = trainer.args, trainer.args.to_dict()
+    return {
+        **{name: stored[name] for name in RECIPE_ARGUMENTS},
+        "examples_per_step": args.train_batch_size * args.gradient_accumulation_steps * args.world_size,
+        "steps": trainer.state.global_step,
+        "epochs": round(trainer.state.epoch, 2),
+        "processes": args.world_size,
+        "device": torch.cuda.get_device_name() if args.device.type == "cuda" else args.device.type,
+        "precision": trainer.accelerator.mixed_precision.replace("no", "fp32"),
+    }
+
+
 def head_learning_rate(task: Task, args: TrainingArguments) -> float:
     """A rate that the user or a preset names is for all the weights, unless the head's is named too."""
     if task.job.head_learning_rate is not None:
@@ -118,7 +154,7 @@ def build_trainer(task: Task, args: TrainingArguments, datasets: dict[str, Datas
     if task.job.lora_rank:
         new_tokens = [tokenizer.turn_token_id, *tokenizer.speaker_token_ids] if task.job.task == "emotion" else []
         lora = Lora(model, task.job.lora_rank, new_tokens)
-    groups = _parameter_groups(model, args, head_learning_rate(task, args))
+    groups = parameter_groups(model, args, head_learning_rate(task, args))
     trainer_class = LoraTrainer if lora else Trainer
     try:
         optimizer, options = Trainer.get_optimizer_cls_and_kwargs(args, model)
@@ -149,11 +185,11 @@ def _dev_metrics(task: Task, output: EvalPrediction) -> dict[str, float]:
     return task.metrics(task.answers(output))
 
 
-def _parameter_groups(model: torch.nn.Module, args: TrainingArguments, head_rate: float) -> list[dict[str, Any]]:
+def parameter_groups(model: torch.nn.Module, args: TrainingArguments, head_rate: float) -> list[dict[str, Any]]:
     """The encoder's and the head's weights at their own rates. Biases and norms do not decay."""
     groups: dict[tuple[float, float], list[torch.Tensor]] = {}
     for name, weight in model.named_parameters():
         if weight.requires_grad:
-            rate = args.learning_rate if name.startswith("encoder.") else head_rate
+            rate = args.learning_rate if "encoder" in name.split(".")[:2] else head_rate
             groups.setdefault((rate, args.weight_decay * (weight.ndim > 1)), []).append(weight)
     return [{"params": weights, "lr": rate, "weight_decay": decay} for (rate, decay), weights in groups.items()]

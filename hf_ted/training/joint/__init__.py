@@ -1,0 +1,1 @@
+"""Training TED and HAN together, on one encoder."""
