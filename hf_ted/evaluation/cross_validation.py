@@ -10,6 +10,8 @@ from ..metrics.correlation import spearman
 from ..metrics.f1 import confusion_matrix, f1_scores, signal_f1
 from ..metrics.intervals import grouped_interval
 from ..utils.tables import format_table
+from .baselines import majority
+from .class_report import class_figures
 from .quality_report import FEWEST_CONVERSATIONS, TOO_FEW
 
 NOTABLE = 0.05  # of a measure's range: an interval that is within this of zero rules out a difference worth having
@@ -47,6 +49,8 @@ MEASURES: dict[str, tuple[Callable[..., float], Callable[..., ArrayLike]]] = {
     MEAN_ERROR: (mean_error, np.median),
     "weighted F1": (weighted_f1, lambda labels: np.bincount(labels).argmax()),  # of label numbers
     "mean F1": (signal_f1, lambda present: present.any(0)),  # of boolean `[turns, signals]`
+    "accuracy": (lambda true, given: class_figures(given, true)["accuracy"], majority),  # of `[rated, classes]`
+    "macro F1": (lambda true, given: class_figures(given, true)["macro_f1"], majority),
 }
 
 

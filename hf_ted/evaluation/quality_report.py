@@ -1,17 +1,20 @@
 """All that `evaluate` says of a quality model or a submission."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..metrics.intervals import mean_interval
 from ..metrics.ordinal import DISTANCES
+from ..models.criteria import has_classes
 from ..utils.tables import format_table
 from .baselines import popularity, uniform
+from .class_report import class_report, format_class_report
 
 # For each criterion: `conversations`, `baselines`, and each distance with its `_interval` and `_minus_log2`.
+# One with classes has `accuracy`, `macro_f1`, `classes` and `confusion` in place of the distances.
 QualityReport = dict[str, dict[str, Any]]
 # With fewer, a bootstrap interval is too narrow to be believed: that of one conversation has no width at all.
 FEWEST_CONVERSATIONS = 20
@@ -25,9 +28,11 @@ BASELINE_TITLES = {
 
 
 def criterion_report(
-    predictions: np.ndarray, references: np.ndarray, constants: Mapping[str, Sequence[float]]
+    predictions: np.ndarray, references: np.ndarray, constants: Mapping[str, Sequence[float]], scale: Sequence[Any]
 ) -> dict[str, Any]:
     """From distributions `[conversations, scores]`. Each baseline's `gain` is its distance minus the model's."""
+    if has_classes(scale):
+        return class_report(predictions, references, scale)
     systems = {
         "uniform": uniform(references),
         **{name: np.broadcast_to(shares, references.shape) for name, shares in constants.items()},
@@ -47,20 +52,31 @@ def criterion_report(
 
 
 def format_quality_report(report: QualityReport) -> str:
-    parts = []
+    parts, directions = [], {}
     for criterion, scores in report.items():
-        rows = [["Model", *(f"{scores[m]:.4f} {_span(scores[f'{m}_interval'])}" for m in DISTANCES), "", ""]]
-        for name, baseline in scores["baselines"].items():
-            gains = [_verdict(baseline[f"{m}_gain_interval"], scores["conversations"]) for m in DISTANCES]
-            rows.append([BASELINE_TITLES[name], *(f"{baseline[metric]:.4f}" for metric in DISTANCES), *gains])
-        if "training_mean" not in scores["baselines"]:
-            rows.append(["Training mean and median", "no training data", "no training data", "", ""])
         title = f"{criterion}: {scores['conversations']:,} conversations"
-        parts.append(format_table([title, "NMD", "RSNOD", "Model's gain in NMD", "Model's gain in RSNOD"], rows))
-        if scores["nmd"]:
-            logs = (f"{metric.upper()} {scores[f'{metric}_minus_log2']:.4f}" for metric in DISTANCES)
-            parts.append(f"As DialEval reports them (-log2): {', '.join(logs)}")
-    return "\n\n".join([*parts, "Lower is better. Brackets are 95% bootstrap intervals over conversations."])
+        if "classes" in scores:
+            gain = scores["baselines"]["majority"]["accuracy_gain_interval"]
+            parts.append(format_class_report(title, scores, _verdict(gain, scores["conversations"])))
+            directions["classes"] = "Higher is better for accuracy and F1."
+        else:
+            parts += _format_scale(title, scores)
+            directions["scale"] = "Lower is better for NMD and RSNOD."
+    note = " ".join([*directions.values(), "Brackets are 95% bootstrap intervals over conversations."])
+    return "\n\n".join([*parts, note])
+
+
+def _format_scale(title: str, scores: Mapping[str, Any]) -> Iterator[str]:
+    rows = [["Model", *(f"{scores[m]:.4f} {_span(scores[f'{m}_interval'])}" for m in DISTANCES), "", ""]]
+    for name, baseline in scores["baselines"].items():
+        gains = [_verdict(baseline[f"{m}_gain_interval"], scores["conversations"]) for m in DISTANCES]
+        rows.append([BASELINE_TITLES[name], *(f"{baseline[metric]:.4f}" for metric in DISTANCES), *gains])
+    if "training_mean" not in scores["baselines"]:
+        rows.append(["Training mean and median", "no training data", "no training data", "", ""])
+    yield format_table([title, "NMD", "RSNOD", "Model's gain in NMD", "Model's gain in RSNOD"], rows)
+    if scores["nmd"]:
+        logs = (f"{metric.upper()} {scores[f'{metric}_minus_log2']:.4f}" for metric in DISTANCES)
+        yield f"As DialEval reports them (-log2): {', '.join(logs)}"
 
 
 def _span(interval: Sequence[float]) -> str:

@@ -70,7 +70,10 @@ def score_quality(
 
 def score_submission(submission: Mapping[str, Distributions], splits: Splits, split: str | None) -> QualityReport:
     scored = splits.for_scoring(split, has_ratings)
-    criteria = find_criteria(scored, None, (splits.corpus and splits.corpus.criteria) or {})
+    # The submission may name classes that no scored conversation has.
+    first = next(iter(submission.values()), {})
+    named = {name: sorted(shares) for name, shares in first.items() if shares}
+    criteria = find_criteria(scored, None, {**named, **((splits.corpus and splits.corpus.criteria) or {})})
     conversations = _rated(splits, split, criteria)
     if missing := [each["id"] for each in conversations if each["id"] not in submission]:
         raise InputError(f"The submission has no prediction for {len(missing)} conversations, such as {missing[0]!r}.")
@@ -141,11 +144,11 @@ def _quality_report(
                 given.append(_in_order(prediction.get(name), scale, f"{name!r} of conversation {conversation['id']!r}"))
                 true.append(shares)
         if true:
-            report[name] = criterion_report(np.array(given), np.array(true), constants.get(name, {}))
+            report[name] = criterion_report(np.array(given), np.array(true), constants.get(name, {}), scale)
     return report
 
 
-def _in_order(distribution: Mapping[str, float] | None, scale: Sequence[float], what: str) -> list[float]:
+def _in_order(distribution: Mapping[str, float] | None, scale: Sequence[Any], what: str) -> list[float]:
     scores = list(map(str, scale))
     if not distribution or distribution.keys() - set(scores):
         raise InputError(f"The prediction for {what} is missing, or has other scores than {', '.join(scores)}.")

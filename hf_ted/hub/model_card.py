@@ -9,6 +9,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from transformers import PreTrainedConfig
 
+from ..evaluation.class_report import CLASS_TITLES
 from ..evaluation.emotion_report import F1_TITLES
 from ..evaluation.reports import format_results
 from ..metrics.ordinal import DISTANCES
@@ -33,7 +34,7 @@ def model_card(config: PreTrainedConfig, record: Mapping[str, Any], name: str) -
         eval_results=list(_eval_results(config, data, scores)) or None,
     )
     settings = {key: getattr(config, key) for key in config.setting_names() if key not in {*UNLISTED, "base_card"}}
-    columns = ["Id", "Label"] if config.model_type == "ted" else ["Criterion", "Scores"]
+    columns = ["Id", "Label"] if config.model_type == "ted" else ["Criterion", "Scores or classes"]
     return ModelCard.from_template(
         header,
         template_path=str(Path(__file__).with_name("card_template.md")),
@@ -74,7 +75,10 @@ def _eval_results(config: PreTrainedConfig, data: Mapping[str, str], scores: Map
             titles = {**F1_TITLES, "signal_f1": "Mean F1 of the signals"}
             figures = [(key, title, report[key]) for key, title in titles.items() if key in report]
         else:
-            figures = [(key, f"{key.upper()} ({name})", report[name][key]) for name in report for key in DISTANCES]
+            titles = {key: key.upper() for key in DISTANCES} | CLASS_TITLES
+            figures = [
+                (key, f"{titles[key]} ({name})", x[key]) for name, x in report.items() for key in titles if key in x
+            ]
         for key, title, value in figures:
             yield EvalResult(
                 task_type=config.task,

@@ -26,10 +26,11 @@ def signal_f1(present: np.ndarray, found: np.ndarray) -> float:
 
 
 def _scores(right: np.ndarray, support: np.ndarray, predicted: np.ndarray) -> dict[str, np.ndarray]:
+    # A count is a fraction where raters disagree. Where a divisor is 0, so is `right`.
     return {
-        "precision": right / np.maximum(predicted, 1),
-        "recall": right / np.maximum(support, 1),
-        "f1": 2 * right / np.maximum(support + predicted, 1),
+        "precision": right / np.where(predicted, predicted, 1),
+        "recall": right / np.where(support, support, 1),
+        "f1": 2 * right / np.where(support + predicted, support + predicted, 1),
         "support": support,
     }
 

@@ -38,6 +38,11 @@ def histogram(conversation: ConversationInput, criterion: str, scale: Sequence[A
     scores = (ratings or {}).get(criterion)
     scores = [score for score in (scores if isinstance(scores, list | tuple) else [scores]) if score is not None]
     for score in scores:
+        if score not in scale and has_classes(scale):
+            raise InputError(
+                f"The rating {score!r} for {criterion!r} in {name_of(conversation)} is none of the classes "
+                f"{list(scale)}. Correct it, or train a model that has this class."
+            )
         if score not in scale:
             raise InputError(
                 f"The rating {score!r} for {criterion!r} in {name_of(conversation)} is outside the scale "

@@ -1,16 +1,24 @@
 """Fitting the pipeline's temperatures and thresholds on dev."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
 import torch
 
+from ..evaluation.quality_report import FEWEST_CONVERSATIONS
+from ..metrics.ordinal import DISTANCES
+from ..models.configuration_han import HanConfig
 from ..models.configuration_ted import TedConfig
+from ..models.conversation import Criteria
+from ..models.criteria import has_classes
+from ..models.quality_results import to_distribution
 from .turns import Turns
 
 # A grid, since with few dev turns an optimiser would run off to zero or infinity.
 TEMPERATURES = np.geomspace(0.25, 4, 81).round(3).tolist()
+CUT_OFFS = [0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2]
 THRESHOLDS = sorted((step / 100 for step in range(5, 96)), key=lambda threshold: abs(threshold - 0.5))
 FEWEST_FOR_A_THRESHOLD = 5  # dev turns that have the signal
 TINY = 1e-15
@@ -34,6 +42,46 @@ def calibrate_emotion(config: TedConfig, turns: Turns) -> dict[str, Any]:
     return settings
 
 
+def calibrate_quality(
+    config: HanConfig, logits: np.ndarray, shares: np.ndarray, given: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The config's settings, from what `by_criterion` takes. A temperature or a cut-off that is `given` stays."""
+    given, criteria = given or {}, config.criteria
+    rates_a_scale = any(not has_classes(criteria[name]) for name, *_ in by_criterion(criteria, logits, shares))
+    temperatures = [given["temperature"]] if "temperature" in given else TEMPERATURES[::4]
+    cut_offs = CUT_OFFS if rates_a_scale else [config.min_probability]  # the cut-off is for RSNOD's sake
+    cut_offs = [given["min_probability"]] if "min_probability" in given else cut_offs
+
+    def error(output: tuple[float, float]) -> float:
+        """Both distances of a scale, and the Brier score of classes, whose accuracy no temperature changes."""
+        return sum(
+            np.square(p - q).sum(1).mean()
+            if has_classes(criteria[name])
+            else sum(distance(p, q).mean() for distance in DISTANCES.values())
+            for name, p, q in by_criterion(criteria, logits, shares, *output)
+        )
+
+    temperature, cut_off = min(product(temperatures, cut_offs), key=error)
+    thresholds = dict(config.class_thresholds or {})
+    for name, predictions, references in by_criterion(criteria, logits, shares, temperature, cut_off):
+        if has_classes(criteria[name]):
+            thresholds[name] = fit_class_threshold(predictions, references, thresholds.get(name))
+    return {"temperature": temperature, "min_probability": cut_off, "class_thresholds": thresholds or None}
+
+
+def by_criterion(
+    criteria: Criteria, logits: np.ndarray, shares: np.ndarray, temperature: float = 1.0, cut_off: float = 0.0
+) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each criterion's predicted and true distributions, over the conversations that have it.
+
+    Both arrays are `[conversations, criteria, widest scale]`. The raters' shares are negative where there was none.
+    """
+    distributions = to_distribution(logits, temperature, cut_off)
+    for number, (name, scale) in enumerate(criteria.items()):
+        if (rated := shares[:, number, 0] >= 0).any():
+            yield name, distributions[rated, number, : len(scale)], shares[rated, number, : len(scale)]
+
+
 def fit_temperature(logits: np.ndarray, references: np.ndarray) -> float:
     """The temperature under which the references are likeliest."""
     scores, targets = torch.tensor(logits).double(), torch.tensor(references)
@@ -45,6 +93,14 @@ def fit_unsure_threshold(probabilities: np.ndarray, references: np.ndarray) -> f
     confidence, right = probabilities.max(1), probabilities.argmax(1) == references
     lead = np.where(right, -1, 1)
     return max((step / 100 for step in range(101)), key=lambda threshold: lead[confidence < threshold].sum())
+
+
+def fit_class_threshold(distributions: np.ndarray, shares: np.ndarray, earlier: float | None) -> float:
+    """From held-out answers and their raters' shares. With too few, the earlier threshold stays, or else a class is
+    named only where it is likelier than all the others together."""
+    if len(shares) < FEWEST_CONVERSATIONS:
+        return 0.5 if earlier is None else earlier
+    return fit_unsure_threshold(distributions, shares.argmax(1))
 
 
 def fit_signal_temperature(logits: np.ndarray, present: np.ndarray) -> float:

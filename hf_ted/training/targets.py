@@ -44,5 +44,5 @@ def choose_criteria(
     known = {**(splits.corpus and splits.corpus.criteria or {}), **(stored.criteria if stored else {})}
     criteria = find_criteria(conversations, job.targets, known)
     if job.targets is None and stored is not None and criteria.keys() <= stored.criteria.keys():
-        return stored.criteria
+        return stored.criteria | criteria  # with any classes that the data adds
     return criteria

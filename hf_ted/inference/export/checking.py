@@ -29,7 +29,7 @@ class Agreement(NamedTuple):
     largest: float
 
     def __str__(self) -> str:
-        answers, best = ("turns", "label") if self.task == EMOTION else ("ratings", "likeliest score")
+        answers, best = ("turns", "label") if self.task == EMOTION else ("ratings", "likeliest score or class")
         return (
             f"{self.task}: {self.same:.1%} of {self.answers:,} {answers} have the model's {best}. "
             f"Probabilities differ by {self.mean:.2g} on average, and by {self.largest:.2g} at most."

@@ -36,6 +36,12 @@ REQUEST_BODY = {
 }
 
 
+class Unread(BaseModel):
+    start: int = Field(description="In characters of the turn's text.")
+    stop: int
+    why: Literal["quotation", "pasted", "middle"]
+
+
 class Turn(BaseModel):
     index: int = Field(description="The turn's place in the list that was sent.")
     speaker: str | None
@@ -47,6 +53,7 @@ class Turn(BaseModel):
     scores: dict[str, float] | None = Field(None, description="With `top_k` above 1.")
     signal_scores: dict[str, float] | None = Field(None, description="With `top_k` above 1.")
     truncated: Literal[True] | None = Field(None, description="The turn's end was not read.")
+    unread: list[Unread] | None = Field(None, description="The parts that the model left out, if any.")
     text: str
     meta: dict[str, Any] | None = None
 
@@ -58,7 +65,8 @@ class Emotions(BaseModel):
 
 
 class Criterion(BaseModel):
-    score: float = Field(description="The mean of the distribution.")
+    label: str | None = Field(None, description="The likeliest class, where the criterion has named classes.")
+    score: float = Field(description="The mean of a scale's distribution, or the label's probability.")
     distribution: dict[str, float]
 
 

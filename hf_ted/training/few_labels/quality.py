@@ -13,12 +13,15 @@ from torch import Tensor
 from ...evaluation.baselines import training_constants
 from ...evaluation.cross_validation import MEAN_ERROR, Comparison, compare
 from ...models.conversation import Conversation, Criteria
-from ...models.criteria import histogram
+from ...models.criteria import has_classes, histogram
 from ...models.errors import InputError
 from ...models.modeling_han import HanForDialogueQuality
 from ...models.pipeline_quality import DialogueQualityPipeline
 from ...models.quality_results import to_distribution
 from ...utils.progress import with_progress
+from ..calibration import fit_class_threshold
+from ..criteria_layers import for_classes, layers_of, set_layers
+from .classes import ClassFit
 from .fitting import Layer, held_out_logits, most_probable
 
 # Deviations of the priors, in the log odds of the highest score against the lowest.
@@ -54,14 +57,15 @@ class RatingFit:
         config = model.config
         self.name, self.vectors, self.shares = name, vectors, torch.tensor(shares)
         self.scale, self.cut_off = np.array(scale, dtype=float), config.min_probability
-        self.own = _by_criterion(Layer.of(model.classifier, config.temperature), config.criteria)
-        self.own_scales = config.criteria
-        self.is_own = list(config.criteria.get(name, ())) == list(scale)
+        self.own, self.own_scales = layers_of(model, config.temperature), _scales(config.criteria)
+        self.is_own = list(self.own_scales.get(name, ())) == list(scale)
         self.start = self.own[name] if self.is_own else next(iter(self.own.values())).rows([None] * len(scale))
 
-        slopes = [_slope(layer, vectors, config.criteria[own]) for own, layer in self.own.items()]
-        scores = Layer.standardized(torch.stack(slopes), vectors, least_deviation=2.0)
-        overall = Layer(scores.weight.mean(0, keepdim=True), scores.bias.mean(0, keepdim=True))
+        scores = _scores(self.own, self.own_scales or config.criteria, vectors)
+        if self.own_scales:
+            overall = Layer(scores.weight.mean(0, keepdim=True), scores.bias.mean(0, keepdim=True))
+        else:  # classes do not say which conversation is the better
+            overall = scores.rows([None])
         parts = [(overall, OVERALL), (Layer(scores.weight - overall.weight, scores.bias - overall.bias), EACH_SCORE)]
         parts += [(Layer.whole(vectors), VECTOR)] if whole_head else []
         self.features = Layer.joined(*(features for features, _ in parts))
@@ -82,9 +86,10 @@ class RatingFit:
         weights, bias = most_probable(loss, trust * self.widths, trust * torch.full_like(places, BIAS))
         return self.start.plus(self.features, torch.outer(expected + weights, places), bias)
 
-    def untouched(self, vectors: Tensor) -> np.ndarray:
+    def untouched(self, vectors: Tensor) -> np.ndarray | None:
         """The model's score of this name, or else the mean of its scores, stretched over this scale."""
-        names = [self.name] if self.name in self.own else list(self.own)
+        if not (names := [self.name] if self.name in self.own_scales else list(self.own_scales)):
+            return None
         shares = (to_distribution(self.own[name](vectors).numpy(), 1, self.cut_off) for name in names)
         heights = [each @ _unit_range(self.own_scales[name]) for each, name in zip(shares, names, strict=True)]
         return self.scale[0] + np.mean(heights, 0) * np.ptp(self.scale)
@@ -105,27 +110,46 @@ def fit_quality(
     """Change the pipeline's model in place."""
     model, config = pipeline.model, pipeline.model.config
     rated = {name: [histogram(each, name, scale) for each in conversations] for name, scale in criteria.items()}
-    layers = _by_criterion(Layer.of(model.classifier, config.temperature), config.criteria)
+    own = layers_of(model, config.temperature)
     if unrated := [name for name in criteria if not any(rated[name]) and criteria[name] != config.criteria.get(name)]:
         raise InputError(f"No training conversation is rated for {unrated[0]!r}. Choose with `criteria=`.")
     vectors, comparisons = conversation_vectors(pipeline, conversations), []
-    cut_off = config.min_probability if criteria == config.criteria else 0.0
+    cut_off = config.min_probability if _scales(criteria) == _scales(config.criteria) else 0.0
+    known_classes = {name: (x, own[name]) for name, x in config.criteria.items() if has_classes(x)}
+    layers, thresholds = dict(own), dict(config.class_thresholds or {})
     for name, histograms in rated.items():
-        if any(histograms):
-            shares, has_rating = np.array(list(filter(None, histograms))), list(map(bool, histograms))
-            fit = RatingFit(model, name, criteria[name], vectors[has_rating], shares, whole_head=whole_head)
+        if not any(histograms):
+            continue
+        shares, theirs = np.array(list(filter(None, histograms))), vectors[list(map(bool, histograms))]
+        fit: ClassFit | RatingFit
+        if has_classes(criteria[name]):
+            scores = _scores(own, config.criteria, theirs)
+            fit = ClassFit(criteria[name], theirs, shares, scores, known_classes.get(name), whole_head=whole_head)
+            held_out = fit.held_out(cut_off)
+            comparisons += fit.comparisons(name, held_out)
+            thresholds[name] = fit_class_threshold(held_out, shares, thresholds.get(name))
+        else:
+            fit = RatingFit(model, name, criteria[name], theirs, shares, whole_head=whole_head)
             comparisons += fit.cross_validate(cut_off)
-            layers[name] = fit.fit(np.full(len(shares), True))
-    config.set_targets(criteria)
+        layers[name] = fit.fit(np.full(len(shares), True))
+    set_layers(model, criteria, layers)
     config.update({"temperature": 1.0, "min_probability": cut_off})
+    config.class_thresholds = {x: thresholds[x] for x in criteria if x in thresholds.keys() - _scales(criteria)} or None
     config.baselines = (config.baselines or {}) | training_constants(conversations, criteria)
-    model.classifier = Layer.joined(*(layers[name] for name in config.criteria)).to_linear().to(model.device)
     return comparisons
 
 
-def _by_criterion(layer: Layer, criteria: Criteria) -> dict[str, Layer]:
-    widths = [len(scale) for scale in criteria.values()]
-    return dict(zip(criteria, map(Layer, layer.weight.split(widths), layer.bias.split(widths)), strict=True))
+def _scales(criteria: Criteria) -> Criteria:
+    return {name: scale for name, scale in criteria.items() if not has_classes(scale)}
+
+
+def _scores(layers: dict[str, Layer], criteria: Criteria, vectors: Tensor) -> Layer:
+    """What the model says of these criteria, as features: one for a scale, and one for each class."""
+    weights = [
+        for_classes(layers[name], x, x).weight if has_classes(x) else _slope(layers[name], vectors, x)[None]
+        for name, x in criteria.items()
+    ]
+    return Layer.standardized(torch.cat(weights), vectors, least_deviation=2.0)
 
 
 def _slope(layer: Layer, vectors: Tensor, scale: Sequence[float]) -> Tensor:
