@@ -42,7 +42,7 @@ class Predictor:
     def save(self, path: Path) -> None:
         """Write all but the runner into one JSON file."""
         config = self.config.to_dict() if hasattr(self.config, "to_dict") else vars(self.config)
-        tokenizer, tokens = self.vocabulary.backend.to_str(), self.vocabulary.settings._asdict()
+        tokenizer, tokens = self.vocabulary.tokenizer_json, self.vocabulary.settings._asdict()
         path.write_text(json.dumps({"config": config, "tokens": tokens, "tokenizer": tokenizer}), encoding="utf-8")
 
     @classmethod

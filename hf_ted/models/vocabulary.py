@@ -1,9 +1,11 @@
 """From text to token ids. Free of torch and transformers."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 from tokenizers import Tokenizer
 
@@ -31,24 +33,32 @@ class Vocabulary:
     """Text to token ids in which nothing that a person typed, such as `</s>` or `[TURN]`, is a control token."""
 
     def __init__(self, tokenizer_json: str, settings: TokenSettings) -> None:
-        # Its own copy, because every ordinary call of a transformers tokenizer resets these three.
-        self.backend = Tokenizer.from_str(tokenizer_json)
-        self.backend.no_truncation()
-        self.backend.no_padding()
-        self.backend.encode_special_tokens = True
-        self.settings = settings
-        self.prefix = " " if "ByteLevel" in str(self.backend.pre_tokenizer) else ""
+        self.tokenizer_json, self.settings = tokenizer_json, settings
+        # Its own copy, because every ordinary call of a transformers tokenizer resets padding and truncation.
+        self.backend: Any = Tokenizer.from_str(tokenizer_json)
+        if hasattr(self.backend, "compile"):  # tokenizers 1, which an export may be run with
+            self.backend = self.backend.compile()
+            self._encode = partial(self.backend.encode_batch, encode_special_tokens=True, padding=None, truncation=None)
+        else:
+            self.backend.no_truncation()
+            self.backend.no_padding()
+            self.backend.encode_special_tokens = True
+            self._encode = self.backend.encode_batch_fast
+        # From the file, since tokenizers 1 turns this step into others.
+        self.prefix = " " if "ByteLevel" in str(json.loads(tokenizer_json).get("pre_tokenizer")) else ""
         self.control = frozenset(settings.special) - {settings.unknown}
         self.emoji_words: dict[str, str] = {}
 
     def __reduce__(self) -> tuple[type["Vocabulary"], tuple[str, TokenSettings]]:
         # A copy of the backend would forget `encode_special_tokens`.
-        return type(self), (self.backend.to_str(), self.settings)
+        return type(self), (self.tokenizer_json, self.settings)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's own token ids, with no markers."""
-        encodings = self.backend.encode_batch_fast([self._clean(text) for text in texts], add_special_tokens=False)
-        return [self._spell_out(encoding.ids) for encoding in encodings]
+        return [self._spell_out(ids) for ids in self._ids([self._clean(text) for text in texts])]
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self._encode(texts, add_special_tokens=False)]
 
     def _clean(self, text: str) -> str:
         if not text.isascii():
@@ -65,7 +75,7 @@ class Vocabulary:
             return match[0]  # a byte-level vocabulary has every character
         symbol = match[1]
         if symbol not in self.emoji_words:
-            known = self.settings.unknown not in self.backend.encode(symbol, add_special_tokens=False).ids
+            known = self.settings.unknown not in self._ids([symbol])[0]
             self.emoji_words[symbol] = f" {symbol if known else unicodedata.name(symbol, '').lower()} "
         return self.emoji_words[symbol]
 
@@ -77,7 +87,7 @@ class Vocabulary:
         for token_id in ids:
             if token_id in self.control:
                 characters = " ".join(self.backend.id_to_token(token_id) or "")
-                spelt += self.backend.encode(characters, add_special_tokens=False).ids
+                spelt += self._ids([characters])[0]
             else:
                 spelt.append(token_id)
         return [token_id for token_id in spelt if token_id not in self.control]
