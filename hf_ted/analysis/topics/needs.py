@@ -1,0 +1,74 @@
+"""The sentences in which a customer may state their need. Nothing here runs a model, so that little is encoded."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from ...models.sentences import new_words, split_sentences
+from ..chats import Chat
+from .words import MASK, substance, words_of
+
+MOST_TURNS, MOST_SENTENCES = 6, 4
+TURN_CHARACTERS, SENTENCE_CHARACTERS = 2000, 240
+ENOUGH_WORDS = 10  # telling ones, after which no further sentence is read
+SCRIPT_SHARE = 0.3
+
+GREETING = re.compile(r"(?i)^(?:\W*(?:hi|hello|hey|dear|good (?:morning|afternoon|evening|day)|there|yes|ok|okay)\b)+")
+# What a form asks for: "my name is Ana Ruiz", "order number: 4471".
+PARTICULARS = re.compile(
+    r"(?i:\b(?:my (?:first |full |last )?name(?: is|'s)|this is|i am|i'm|call me|name:)) [A-Z][a-z]+\b(?: [A-Z][a-z]+\b)?"
+    r"|(?i:\b(?:(?:my|the) )?(?:(?:order|account|invoice|ticket|case|booking|reference|customer|phone|tracking) "
+    r"(?:number|no\b\.?|nr\b\.?|id)|e-?mail(?: address)?|(?:user|first )?name|id)(?: is\b| ?:)? *\0)"
+)
+FORM_WORDS = frozenset(
+    ["order", "number", "account", "reference", "ref", "id", "email", "e-mail", "address", "name", "first", "ticket"]
+)
+
+
+class Sentence(NamedTuple):
+    said: str  # as the customer wrote it
+    text: str  # without greeting, masks and particulars
+    substance: int
+
+
+def plain(said: str) -> str:
+    """A sentence as it is encoded.
+
+    >>> plain("Hello, my order number is A-44710 and the #PRODUCT# lamp is broken.")
+    'and the lamp is broken.'
+    """
+    marked = PARTICULARS.sub(" ", GREETING.sub("", MASK.sub("\0", said[:SENTENCE_CHARACTERS])))
+    if "\0" in marked and not substance(" ".join(word for word in words_of(marked) if word not in FORM_WORDS)):
+        return ""
+    return " ".join(marked.replace("\0", " ").split()).lstrip(",.:;!-– ")
+
+
+def sentences_of(chat: Chat) -> Iterator[Sentence]:
+    """Those of the customer's first turns that have a telling word."""
+    for turn in islice((turn for turn in chat["turns"] if turn["is_customer"]), MOST_TURNS):
+        for said in split_sentences(new_words(turn["text"][:TURN_CHARACTERS])):
+            if count := substance(text := plain(said)):
+                yield Sentence(said, text, count)
+
+
+def scripts_among(openings: Sequence[Iterable[Sentence]]) -> frozenset[str]:
+    """The sentences that so many chats share that a widget or a template must have written them."""
+    counts = Counter(key for sentences in openings for key in set(map(_key, sentences)))
+    return frozenset(key for key, count in counts.items() if count >= SCRIPT_SHARE * len(openings))
+
+
+def need_in(sentences: Iterable[Sentence], scripts: Collection[str]) -> list[Sentence]:
+    """The first few that are no script. A customer who only pressed a button has its words for a need."""
+    own: list[Sentence] = []
+    shared: list[Sentence] = []
+    for sentence in sentences:
+        (shared if _key(sentence) in scripts else own).append(sentence)
+        if len(own) == MOST_SENTENCES or sum(each.substance for each in own) >= ENOUGH_WORDS:
+            break
+    return own or shared[:MOST_SENTENCES]
+
+
+def _key(sentence: Sentence) -> str:
+    return " ".join(words_of(sentence.text))

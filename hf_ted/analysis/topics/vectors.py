@@ -1,0 +1,110 @@
+"""A need as a vector, from a starter's encoder as it was pretrained. The tuned one has learnt feelings, not subjects."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from ...starters.registry import ENGLISH, MULTILINGUAL, Encoder
+from .needs import Sentence
+
+ENCODERS = {encoder.name: encoder for encoder in (ENGLISH, MULTILINGUAL)}
+LEAST_SHARE_NOT_ENGLISH = 0.1  # below it, the larger encoder is not worth its time
+BATCH, MOST_TOKENS = 32, 48
+
+# A sentence counts less as its cosine with one of these nears `SURELY_SMALL_TALK`, in any wording or language.
+SMALL_TALK = (
+    "Thank you for contacting us.",
+    "Welcome to our customer support.",
+    "Welcome to the bank, you are chatting with our team.",
+    "How can I help you today?",
+    "Can you tell me your name?",
+    "My name is Anna Smith.",
+    "John",
+    "Maria Garcia",
+    "I hope you are doing well.",
+    "Have a nice weekend.",
+    "Can you help me with something?",
+    "I have a quick question.",
+    "Is anyone there?",
+    "This chat may be recorded for quality purposes.",
+    "I am a virtual assistant.",
+    "Yes, that is right.",
+    "Thanks, that worked.",
+    "This is useless and frustrating.",
+    "It still does not work.",
+    "I already told you that.",
+    "Sorry, I did not understand.",
+    "Kind regards",
+    "Please wait a moment.",
+    "Monday at 9 pm",
+)
+SURELY_SMALL_TALK, FADES_OVER = 0.65, 0.2
+FULL_SUBSTANCE, LATER_COUNTS = 6, 0.85
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def local_copy(encoder: Encoder) -> str | None:
+    """The folder that a starter opens it from, if it needs no download."""
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(encoder.name, "model.safetensors", revision=encoder.revision)
+    return os.environ.get(encoder.variable) or (os.path.dirname(cached) if isinstance(cached, str) else None)
+
+
+def encoder_for(languages: Counter[str]) -> Encoder:
+    """The one that suits these languages, or else the other, if only that is on this machine."""
+    others = sum(languages[code] for code in MULTILINGUAL.languages - ENGLISH.languages)
+    order = (MULTILINGUAL, ENGLISH) if others > LEAST_SHARE_NOT_ENGLISH * languages.total() else (ENGLISH, MULTILINGUAL)
+    return next(filter(local_copy, order), order[0])
+
+
+class Embedder:
+    """Always in float32, so that the topics do not depend on `precision`."""
+
+    def __init__(self, encoder: Encoder, device: object = None) -> None:
+        from transformers import AutoModel, AutoTokenizer
+
+        place = local_copy(encoder) or encoder.name
+        self._tokenizer = AutoTokenizer.from_pretrained(place, revision=encoder.revision, split_special_tokens=True)
+        self._model = AutoModel.from_pretrained(place, revision=encoder.revision, use_safetensors=True).to(device)
+
+    def of_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """`[texts, width]`, each of length 1. A text that repeats is encoded once."""
+        import torch
+
+        distinct, found = sorted(set(texts), key=lambda text: (len(text), text)), {}
+        for start in range(0, len(distinct), BATCH):
+            batch = distinct[start : start + BATCH]
+            whole = [text.encode(errors="replace").decode() for text in batch]  # JSON can hold half of an emoji
+            rows = self._tokenizer(whole, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt")
+            rows = rows.to(self._model.device)
+            with torch.inference_mode():
+                sums = (self._model(**rows).last_hidden_state * rows["attention_mask"][..., None]).sum(1)
+            found.update(zip(batch, unit(sums.float().cpu().numpy()), strict=True))
+        return np.array([found[text] for text in texts]).reshape(len(texts), self._model.config.hidden_size)
+
+    def of_needs(self, needs: Iterable[Sequence[Sentence]]) -> tuple[np.ndarray, list[list[Sentence]]]:
+        """`[needs, width]`, with zeros where all is small talk, and each need's sentences that count, most first."""
+        needs = list(needs)
+        vectors = self.of_texts([sentence.text for sentence in chain.from_iterable(needs)])
+        worth = np.clip((SURELY_SMALL_TALK - (vectors @ self._small_talk.T).max(1)) / FADES_OVER, 0, 1)
+        means, counting, start = np.zeros((len(needs), vectors.shape[1]), np.float32), [], 0
+        for place, need in enumerate(needs):
+            own = slice(start, start := start + len(need))
+            lengths = np.sqrt([min(sentence.substance, FULL_SUBSTANCE) for sentence in need])
+            weights = worth[own] * lengths * LATER_COUNTS ** (np.cumsum(worth[own]) - worth[own])
+            means[place] = weights @ vectors[own]
+            counting.append([need[each] for each in np.argsort(-weights, kind="stable") if worth[own][each] > 0.25])
+            means[place] *= bool(counting[-1])
+        return unit(means), counting
+
+    @cached_property
+    def _small_talk(self) -> np.ndarray:
+        return self.of_texts(SMALL_TALK)
