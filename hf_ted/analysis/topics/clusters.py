@@ -11,7 +11,7 @@ OTHER = -1
 MOST_TOPICS, FEWEST_CHATS = 30, 4
 # Cosines, after centring: of a need with its topic, of two centres that are one topic, of a new one with a kept one.
 FITS, SAME, KNOWN = 0.3, 0.65, 0.5
-ROUNDS = 6
+ROUNDS, DIGITS = 6, 4
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def fit_clusters(vectors: np.ndarray, count: int | None = None, kept: Clusters |
     centres = found.centres[order[sizes[order] >= (1 if count else FEWEST_CHATS)]]
     if kept:
         centres = np.vstack([kept.centres, centres[(centres @ kept.centres.T).max(1) < KNOWN]])
-    return Clusters(origin, centres)
+    # Rounded here, so that topics.json is small and holds the very numbers that this run uses.
+    return Clusters(*(numbers.astype(np.float64).round(DIGITS) for numbers in (origin, centres)))
 
 
 def _ward(points: np.ndarray, count: int) -> np.ndarray:

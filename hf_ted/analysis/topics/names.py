@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from math import log
 
 import numpy as np
 
+from .clusters import Clusters
+from .vectors import unit
 from .words import UNSPACED_SCRIPT, is_telling, words_of
 
 MOST_WORDS, MOST_PHRASES, MOST_CHARACTERS = 4, 3, 44
-CANDIDATES = 12
-LEAST_GAIN = 0.02  # in cosine, for which a name is made longer
+CANDIDATES = 14
+LEAST_GAIN = 0.01  # in cosine, for which a name is made longer
 NEGATIONS = frozenset(["not", "no", "can't", "cannot", "won't", "doesn't", "didn't", "never", "haven't"])
 PARTICLES = frozenset(["in", "up", "out"])  # log in, top up, locked out
 
@@ -44,13 +46,11 @@ def candidates(inside: Counter[str], size: int, everywhere: Counter[str], total:
         here, elsewhere = inside[phrase] / size, (everywhere[phrase] - inside[phrase] + 1) / (total - size + 20)
         return here * log(1 + here / elsewhere) * (1 + 0.6 * min(2, phrase.count(" ")))
 
-    shared = sorted(phrase for phrase, count in inside.items() if count >= max(2, size / 20))
+    shared = sorted(phrase for phrase, count in inside.items() if count >= max(2 + (size > 10), size / 12))
     return sorted(shared, key=score, reverse=True)[:CANDIDATES]
 
 
-def name_from(
-    phrases: Sequence[str], vectors: np.ndarray, closeness: Callable[[np.ndarray], np.ndarray], taken: Collection[str]
-) -> str | None:
+def name_from(phrases: Sequence[str], vectors: np.ndarray, topic: Clusters, taken: Collection[str]) -> str | None:
     """Add the phrase that brings the name nearest, while one helps or the name is taken. `vectors` has a row each."""
     chosen: list[int] = []
     name, best = "", -1.0
@@ -63,8 +63,9 @@ def name_from(
         ]
         if not free:
             break
-        near = closeness(vectors[free] + vectors[chosen].sum(0))
-        if name and name not in taken and near.max() < best + LEAST_GAIN:
+        near = topic.closeness(unit(vectors[free] + vectors[chosen].sum(0)))[:, 0]
+        # One word alone says little, so a second may cost some nearness.
+        if name and name not in taken and near.max() < best + (LEAST_GAIN if " " in name else -5 * LEAST_GAIN):
             break
         chosen.append(free[near.argmax()])
         name, best = ", ".join(phrases[place] for place in chosen), near.max()

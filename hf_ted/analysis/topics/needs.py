@@ -16,11 +16,12 @@ ENOUGH_WORDS = 10  # telling ones, after which no further sentence is read
 SCRIPT_SHARE = 0.3
 
 GREETING = re.compile(r"(?i)^(?:\W*(?:hi|hello|hey|dear|good (?:morning|afternoon|evening|day)|there|yes|ok|okay)\b)+")
-# What a form asks for: "my name is Ana Ruiz", "order number: 4471".
+# What a form asks for: "my name is Ana Ruiz", "my order number is 4471", "Size: 2048".
 PARTICULARS = re.compile(
     r"(?i:\b(?:my (?:first |full |last )?name(?: is|'s)|this is|i am|i'm|call me|name:)) [A-Z][a-z]+\b(?: [A-Z][a-z]+\b)?"
     r"|(?i:\b(?:(?:my|the) )?(?:(?:order|account|invoice|ticket|case|booking|reference|customer|phone|tracking) "
     r"(?:number|no\b\.?|nr\b\.?|id)|e-?mail(?: address)?|(?:user|first )?name|id)(?: is\b| ?:)? *\0)"
+    r"|\b[^\W\d]+(?: [a-z]+)?: *\0"
 )
 FORM_WORDS = frozenset(
     ["order", "number", "account", "reference", "ref", "id", "email", "e-mail", "address", "name", "first", "ticket"]

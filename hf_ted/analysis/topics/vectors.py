@@ -2,9 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,8 +43,14 @@ SMALL_TALK = (
     "Please wait a moment.",
     "Monday at 9 pm",
 )
-SURELY_SMALL_TALK, FADES_OVER = 0.65, 0.2
+SURELY_SMALL_TALK, FADES_OVER, LEAST_WORTH = 0.65, 0.2, 0.25
 FULL_SUBSTANCE, LATER_COUNTS = 6, 0.85
+
+
+class Need(NamedTuple):
+    vector: np.ndarray  # [width], all zeros where the customer made only small talk
+    sentences: list[Sentence]  # those that count
+    parts: np.ndarray  # [sentences, width]
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -74,6 +81,7 @@ class Embedder:
         place = local_copy(encoder) or encoder.name
         self._tokenizer = AutoTokenizer.from_pretrained(place, revision=encoder.revision, split_special_tokens=True)
         self._model = AutoModel.from_pretrained(place, revision=encoder.revision, use_safetensors=True).to(device)
+        self.width = self._model.config.hidden_size
 
     def of_texts(self, texts: Sequence[str]) -> np.ndarray:
         """`[texts, width]`, each of length 1. A text that repeats is encoded once."""
@@ -88,22 +96,18 @@ class Embedder:
             with torch.inference_mode():
                 sums = (self._model(**rows).last_hidden_state * rows["attention_mask"][..., None]).sum(1)
             found.update(zip(batch, unit(sums.float().cpu().numpy()), strict=True))
-        return np.array([found[text] for text in texts]).reshape(len(texts), self._model.config.hidden_size)
+        return np.array([found[text] for text in texts]).reshape(len(texts), self.width)
 
-    def of_needs(self, needs: Iterable[Sequence[Sentence]]) -> tuple[np.ndarray, list[list[Sentence]]]:
-        """`[needs, width]`, with zeros where all is small talk, and each need's sentences that count, most first."""
-        needs = list(needs)
-        vectors = self.of_texts([sentence.text for sentence in chain.from_iterable(needs)])
-        worth = np.clip((SURELY_SMALL_TALK - (vectors @ self._small_talk.T).max(1)) / FADES_OVER, 0, 1)
-        means, counting, start = np.zeros((len(needs), vectors.shape[1]), np.float32), [], 0
-        for place, need in enumerate(needs):
-            own = slice(start, start := start + len(need))
+    def of_needs(self, needs: Sequence[Sequence[Sentence]]) -> Iterator[Need]:
+        vectors, start = self.of_texts([sentence.text for need in needs for sentence in need]), 0
+        worths = np.clip((SURELY_SMALL_TALK - (vectors @ self._small_talk.T).max(1)) / FADES_OVER, 0, 1)
+        worths[worths < LEAST_WORTH] = 0
+        for need in needs:
+            own, worth = vectors[start : start + len(need)], worths[start : start + len(need)]
             lengths = np.sqrt([min(sentence.substance, FULL_SUBSTANCE) for sentence in need])
-            weights = worth[own] * lengths * LATER_COUNTS ** (np.cumsum(worth[own]) - worth[own])
-            means[place] = weights @ vectors[own]
-            counting.append([need[each] for each in np.argsort(-weights, kind="stable") if worth[own][each] > 0.25])
-            means[place] *= bool(counting[-1])
-        return unit(means), counting
+            weights = worth * lengths * LATER_COUNTS ** (np.cumsum(worth) - worth)
+            yield Need(unit(weights @ own).astype(np.float32), list(compress(need, worth)), own[worth > 0])
+            start += len(need)
 
     @cached_property
     def _small_talk(self) -> np.ndarray:

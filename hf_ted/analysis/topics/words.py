@@ -2,10 +2,11 @@
 
 import re
 
-# Links, addresses, masks such as [name], <EMAIL>, #NAME# or PRS-ORG, and codes with three digits or more.
+# Links, addresses, attachments, masks such as [name], <EMAIL>, #NAME# or PRS-ORG, and codes with three digits.
 MASK = re.compile(
     r"(?<!\S)\S*(?:://|www\.|@)\S*|\[[^\]\n]{1,30}\]|<[^>\n]{1,30}>|\{+[^}\n]{1,30}\}+|#\w+#|\*{3,}|\b[xX]{4,}\b"
     r"|\b[A-Z]{2,}(?:[-_][A-Z]+)+\b|\b(?:EMAIL|NAME|URL|ADDRESS|PHONE(?:NUMBER)?|ALPHANUMERICID|REDACTED)\b"
+    r"|(?<!\S)\S+\.(?i:jpe?g|png|gif|heic|pdf)\b|\b(?i:image|video|application)/[a-z]+\b"
     r"|(?<![\w#-])#?(?=(?:[A-Za-z-]*\d){3})[A-Za-z\d-]+"
 )
 WORD = re.compile(r"[^\W_](?:[\w\u0300-\u036f\u0900-\u0dff]|['-](?=\w))*")
