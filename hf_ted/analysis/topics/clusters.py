@@ -33,7 +33,7 @@ def fit_clusters(vectors: np.ndarray, count: int | None = None, kept: Clusters |
     # Not the whole mean, which would leave nothing of an export in which everyone asks the same.
     origin = kept.origin if kept else 0.9 * vectors.mean(0)
     points = unit(vectors - origin)
-    labels = _ward(points, count or min(MOST_TOPICS, round(0.9 * sqrt(len(points)))))
+    labels = ward_labels(points, count or min(MOST_TOPICS, round(1.2 * sqrt(len(points)))))
     for _ in range(ROUNDS):
         labels = (points @ _centres(points, labels).T).argmax(1)
     if count is None:
@@ -48,7 +48,7 @@ def fit_clusters(vectors: np.ndarray, count: int | None = None, kept: Clusters |
     return Clusters(*(numbers.astype(np.float64).round(DIGITS) for numbers in (origin, centres)))
 
 
-def _ward(points: np.ndarray, count: int) -> np.ndarray:
+def ward_labels(points: np.ndarray, count: int) -> np.ndarray:
     from scipy.cluster.hierarchy import fcluster, ward
     from scipy.spatial.distance import squareform
 

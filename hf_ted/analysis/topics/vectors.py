@@ -38,6 +38,7 @@ SMALL_TALK = (
     "This is useless and frustrating.",
     "It still does not work.",
     "I already told you that.",
+    "I spoke with your colleague earlier.",
     "Sorry, I did not understand.",
     "Kind regards",
     "Please wait a moment.",

@@ -29,7 +29,7 @@ great greetings guys hello help helping hey hi hiya hmm hope hoping kind kindly 
 meet moment morning need needed needs nice night nope oh ok okay perfect please pls plz possible query question
 questions quick regarding regards right say see sir sorry sure team tell thank thanks thanx think thx today tried try
 trying understand unfortunately want wanted wants welcome well wondering yeah yep yes yo issue issues problem problems
-get getting
+get getting seem seems apparently keep keeps colleague colleagues request
 """
 # The commonest grammar and courtesy of the other languages in Latin letters that chats most often come in.
 _ABROAD = """
