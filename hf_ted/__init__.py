@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .analysis.run import analyze
     from .data.reading import read_conversations
     from .inference.loading import load
+    from .labelling.run import label
     from .metrics.evaluate_metrics import NMD, RSNOD, EmotionF1
     from .models.collators import HanCollator, TedCollator
     from .models.configuration_han import HanConfig
@@ -42,6 +43,7 @@ __all__ = [
     "TedForConversationEmotion",
     "TedTokenizer",
     "analyze",
+    "label",
     "load",
     "read_conversations",
     "train",
@@ -53,6 +55,7 @@ _MODULES = {
     "analysis.run": ("analyze",),
     "data.reading": ("read_conversations",),
     "inference.loading": ("load",),
+    "labelling.run": ("label",),
     "metrics.evaluate_metrics": ("NMD", "RSNOD", "EmotionF1"),
     "models.collators": ("HanCollator", "TedCollator"),
     "models.configuration_han": ("HanConfig",),

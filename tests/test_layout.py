@@ -15,6 +15,7 @@ LAYERS = (
     ("inference",),
     ("evaluation", "hub"),
     ("analysis", "training"),
+    ("labelling",),
     ("cli", "starters.recipes"),  # programs
 )
 HEIGHTS = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}

@@ -120,6 +120,18 @@ class Models:
             announce(f"Not judged, since no model at hand reads the language: {_listed(languages, unread)}.{hint}")
         return failed
 
+    def read_among(self, languages: Counter[str]) -> Counter[str]:
+        return Counter({code: languages[code] for code in self._by_language})
+
+    @property
+    def scales(self) -> Mapping[str, Sequence[float]]:
+        """Those of a prediction's `outcome`."""
+        return self._first.outcome.model.config.criteria if self._first.outcome else {}
+
+    @property
+    def device(self) -> object:
+        return getattr(self._first.emotion, "device", None)
+
     def predict(self, chats: Iterable[Chat]) -> Iterator[Prediction | None]:
         """A result for each chat, in order, or None where no model reads it. Chats of one language batch together."""
         for pipelines, group in groupby(chats, lambda chat: self._by_language.get(chat["language"])):

@@ -16,6 +16,9 @@ from .report.page import write_report
 from .settings import Settings
 from .statistics.overview import Overview
 from .store import Store
+from .topics import kept
+from .topics.finder import Topics
+from .topics.table import topic_columns
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -37,11 +40,13 @@ class Analysis:
     1
     """
 
-    def __init__(self, store: Store, overview: Overview, scheme: Scheme, settings: Settings, title: str) -> None:
+    def __init__(
+        self, store: Store, overview: Overview, scheme: Scheme, settings: Settings, title: str, topics: Topics
+    ) -> None:
         self._store, self._overview, self._scheme = store, overview, scheme
-        self._settings, self._title = settings, title
+        self._settings, self._title, self._kept_topics = settings, title, topics.kept
         self._trend = overview.days.trend(settings.period)
-        self.summary: Summary = summary_of(overview, self._trend, scheme, store.by_rank(FIRST_TO_READ))
+        self.summary: Summary = summary_of(overview, self._trend, scheme, topics, store.by_rank(FIRST_TO_READ))
 
     @cached_property
     def conversations(self) -> "DataFrame":
@@ -63,6 +68,11 @@ class Analysis:
         """The rows of groups.csv."""
         return to_arrow(self._table("groups")).read_pandas()
 
+    @cached_property
+    def topics(self) -> "DataFrame":
+        """The rows of topics.csv: none if the export is too small for topics."""
+        return to_arrow(self._table("topics")).read_pandas()
+
     def save(self, output_dir: str | os.PathLike[str]) -> None:
         """Write the files that the command writes."""
         with locked_folder(output_dir):
@@ -83,6 +93,8 @@ class Analysis:
             return trend_table(self._trend, self._scheme)
         if name == "groups":
             return groups_table(self._overview.breakdowns(), self._scheme)
+        if name == "topics":
+            return Table(topic_columns(self._scheme), (list(row.values()) for row in self.summary["topics"]["found"]))
         if name == "turns":
             return turns_table(self._store.in_input_order(), self._overview.columns, self._scheme)
         return conversations_table(self._store.by_rank(ranks), self._overview.columns, self._scheme)
@@ -93,5 +105,7 @@ class Analysis:
             for name, path in paths.items():
                 if name == "report.html":
                     write_report(self._store, self._overview, self._trend, self._scheme, settings, self._title, path)
+                elif name == kept.FILE:
+                    kept.write_kept(self._kept_topics, path)
                 else:
                     (write_csv if name.endswith(".csv") else write_parquet)(self._table(Path(name).stem), path)

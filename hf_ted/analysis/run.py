@@ -25,6 +25,7 @@ from .settings import TRANSCRIPTS, Settings
 from .statistics.comparison import Compared
 from .statistics.overview import Overview
 from .store import Store
+from .topics.finder import TopicFinder
 
 RESUME_FILE = ".analyze.journal"
 
@@ -41,6 +42,7 @@ def analyze(
     positive: Sequence[str] = (),
     period: str | None = None,
     compare: str | None = None,
+    topics: int | str | os.PathLike[str] | None = None,
     redact: bool = False,
     drop_column: str | Sequence[str] = (),
     no_text: bool = False,
@@ -74,6 +76,7 @@ def analyze(
     )
     folder = None if output_dir is None else Path(output_dir)
     store, privacy, languages, answered = Store(), Privacy(settings), Counter[str](), 0
+    finder = TopicFinder(topics, settings)
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked_folder(folder))
@@ -93,6 +96,7 @@ def analyze(
         scheme = models.scheme(rank_by, negative or (), positive or ())
         overview.failed_to_load = models.assign(languages)
         predict = stack.enter_context(shared_out(models.predict))
+        found = finder.find(store.chats, store.size, models.read_among(languages), privacy, models.device)
         resume_file, fingerprint = (folder / RESUME_FILE, models.fingerprint()) if folder else (None, "")
         results = stack.enter_context(resumable(store.chats(), predict, resume_file, fingerprint))
         for chat, prediction in with_progress(results, "Analysing", store.size):
@@ -100,12 +104,13 @@ def analyze(
             # The models have read the chat as it was. Nothing after this line sees what `privacy` takes out.
             shown = privacy.shown(with_results(chat, prediction, scheme.polarity))
             finding = finding_of(shown, prediction, scheme, unanswered)
+            finding["topic"] = found.of(chat)
             overview.add(finding)
             store.add_finding(finding)
         store.rank()
 
         title = privacy.shown_title(settings.source.name if settings.source else "")
-        analysis = Analysis(store, overview, scheme, settings, title)
+        analysis = Analysis(store, overview, scheme, settings, title, found)
         if folder:
             analysis._write(folder)
     if overview.cut_turns:

@@ -13,12 +13,12 @@ TRANSCRIPTS = 500
 @dataclass(frozen=True)
 class Settings:
     source: Path | None  # None for a list or a table in memory
-    period: str | None
-    redact: bool
-    drop_column: Sequence[str]
-    no_text: bool
-    parquet: bool
-    transcripts: int
+    period: str | None = None
+    redact: bool = False
+    drop_column: Sequence[str] = ()
+    no_text: bool = False
+    parquet: bool = False
+    transcripts: int = TRANSCRIPTS
 
     @property
     def hides(self) -> bool:

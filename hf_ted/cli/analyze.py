@@ -22,6 +22,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--rank-by", metavar="NAME", help=purpose)
     add("--period", choices=PERIODS, help="the step of the trend (default: one that suits the export's span)")
     add("--compare", metavar="COLUMN", help="say whether this column's second value does better than its first")
+    purpose = (
+        "how many topics to find, 0 for none, or an earlier run's folder to keep its topics (default: by the size)"
+    )
+    add("--topics", type=count_or_folder, metavar="N|DIR", help=purpose)
     add("--parquet", action="store_true", help="write the conversations and the turns as Parquet too")
     purpose = "how many of the first ranks have their transcript in the report (default: %(default)s)"
     add("--transcripts", type=flags.whole_number, default=TRANSCRIPTS, metavar="N", help=purpose)
@@ -45,6 +49,10 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         add(f"--{sign}", action="extend", nargs="+", default=[], metavar="LABEL", help=purpose)
     flags.add_device_flags(parser)
     add_reading_flags(parser)
+
+
+def count_or_folder(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
 
 
 def share(text: str) -> float:

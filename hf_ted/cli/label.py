@@ -38,4 +38,5 @@ def run(args: argparse.Namespace) -> None:
     flags.quiet_libraries()
     done = label(**flags.arguments_of(label, args), **reading_options(args))
     # A console that is not UTF-8 cannot show every chat.
-    print(printable(str(done)).encode(sys.stdout.encoding or "utf-8", "backslashreplace").decode(sys.stdout.encoding or "utf-8"))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(str(done)).encode(encoding, "backslashreplace").decode(encoding))

@@ -9,12 +9,12 @@ from functools import partial
 from importlib.metadata import version
 
 from ..models.errors import InputError
-from . import analyze, convert, evaluate, export, predict, push, reproduce, serve, train
+from . import analyze, convert, evaluate, export, label, predict, push, reproduce, serve, train
 from .flags import TrainerFlagsParser
 from .wording import flags_of, reworded, with_flags
 
 # Each has `add_flags(parser)` and `run(args)`, and its docstring is its help.
-COMMANDS = (analyze, predict, convert, train, evaluate, reproduce, push, export, serve)
+COMMANDS = (analyze, predict, convert, label, train, evaluate, reproduce, push, export, serve)
 
 
 def build_parser() -> argparse.ArgumentParser:

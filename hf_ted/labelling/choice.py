@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from math import ceil, log
+from math import ceil
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from ..analysis.predicting import Model, Models, Prediction
 from ..analysis.topics.clusters import ward_labels
 from ..analysis.topics.needs import need_in, scripts_among, sentences_of
 from ..analysis.topics.vectors import Embedder, encoder_for, unit
+from ..analysis.wording import UNCLEAR
 from ..utils.progress import with_progress
 
 TEST_SHARE = 0.2
@@ -50,12 +51,12 @@ def by_usefulness(chats: Sequence[Chat], wanted: int, model: Model, starter: str
     languages = Counter(chat["language"] for chat in chats)
     models = Models(model, None, starter, None, device=device, precision="auto")
     models.assign(languages)
-    doubts = [doubt_in(each) for each in with_progress(models.predict(chats), "Choosing", len(chats))]
+    doubts = [doubt_in(each, models.scales) for each in with_progress(models.predict(chats), "Choosing", len(chats))]
 
     openings = [list(sentences_of(chat)) for chat in chats]
     scripts = scripts_among(openings)
     needs = [" ".join(sentence.text for sentence in need_in(opening, scripts)) for opening in openings]
-    vectors = Embedder(encoder_for(languages), models.device).of_texts(needs)
+    vectors = Embedder(encoder_for(models.read_among(languages)), models.device).of_texts(needs)
     clusters = ward_labels(unit(vectors - vectors.mean(0)), ceil(wanted / CHOSEN_A_CLUSTER))
     return [chats[place] for place in in_rounds(clusters.tolist(), doubts)]
 
@@ -72,21 +73,21 @@ def in_rounds(clusters: Sequence[int], doubts: Sequence[float]) -> list[int]:
     return sorted(rounds, key=rounds.__getitem__)
 
 
-def doubt_in(prediction: Prediction | None) -> float:
-    """From 0 to 1: the mean entropy of the chat's ratings, and how near its turns' signals and feelings are to even.
+def doubt_in(prediction: Prediction | None, scales: Mapping[str, Sequence[float]]) -> float:
+    """From 0 to 1: how near the chat's scores are to the middle, its classes to unclear, and its turns to even odds.
 
     A chat that no model reads has none, since its labels could teach the model nothing.
     """
     if prediction is None:
         return 0
-    results: list[Any] = list(prediction["outcome"].values())
-    ratings = [_entropy(list(result["distribution"].values())) for result in results]
+    places = [(x - scales[name][0]) / (scales[name][-1] - scales[name][0]) for name, x in prediction["outcome"].items()]
     turns = [
-        max(1 - abs(2 * share - 1) for share in [max(turn["score"], 0.5), *turn.get("signal_scores", {}).values()])
+        max(map(_evenness, [max(turn["score"], 0.5), *turn.get("signal_scores", {}).values()]))
         for turn in prediction["emotions"]
     ]
-    return fmean(fmean(part) for part in (ratings, turns) if part)
+    parts = (list(map(_evenness, places)), [label == UNCLEAR for label in prediction["classes"].values()], turns)
+    return fmean(fmean(part) for part in parts if part)
 
 
-def _entropy(shares: Sequence[float]) -> float:
-    return -sum(share * log(share) for share in shares if share > 0) / log(len(shares))
+def _evenness(share: float) -> float:
+    return 1 - abs(2 * share - 1)

@@ -2,6 +2,8 @@
 
 import json
 import re
+from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 
@@ -22,8 +24,13 @@ class Judge:
         self._temperature: float | openai.Omit = 0
         # A redirect or a proxy would take the text somewhere other than where the user was told.
         http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=not endpoint.is_loopback)
+        not_ours: dict[str, Any] = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
         self._client = openai.OpenAI(
-            base_url=endpoint.url, api_key=self._key or "none", max_retries=RETRIES, http_client=http
+            base_url=endpoint.url,
+            api_key=self._key or "none",
+            max_retries=RETRIES,
+            http_client=http,
+            default_headers=None if urlsplit(endpoint.url).hostname == "api.openai.com" else not_ours,
         )
 
     def close(self) -> None:
@@ -89,7 +96,9 @@ class Judge:
         if status == 429:
             return InputError(f"{url} is still over its limit ({said}). Try later, or with `concurrency=1`.")
         if status < 400:
-            return InputError(f"{url} redirects elsewhere, and no text is sent there. Give that address if you trust it.")
+            return InputError(
+                f"{url} redirects elsewhere, and no text is sent there. Give that address if you trust it."
+            )
         return (TooLong if status == 413 or TOO_LONG.search(said) else Failed)(f"the server answered {said}")
 
     def _unreachable(self, error: Exception) -> InputError:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, conlist, create_model
 
 from ..analysis.chats import Chat
-from ..models.sentences import new_words
+from ..analysis.topics.needs import unquoted
 from .rubric import Rubric
 
 BYTES_A_TOKEN = 3  # English has about 4. Too low a guess is the safe one: Ollama cuts a long prompt without a word
@@ -78,7 +78,7 @@ class Question:
     def about(cls, chat: Chat, rubric: Rubric, context: int) -> "Question":
         """Long turns lose their middles first. Only then does the chat lose turns, from its middle."""
         whole = [
-            Said(turn["turn"], "customer" if turn["is_customer"] else "agent", new_words(turn["text"]))
+            Said(turn["turn"], "customer" if turn["is_customer"] else "agent", unquoted(turn["text"]))
             for turn in chat["turns"]
             if turn["has_text"]
         ]

@@ -95,7 +95,9 @@ def label(
     server, rules, path = Endpoint.of(endpoint, judge), read_rubric(rubric), Path(output).expanduser()
     require_number("sample", sample, 1, whole=True)
     require_number("concurrency", concurrency, 1, whole=True)
-    require_number("judge_context", judge_context, tokens_in(instructions(rules)) + SPARE_TOKENS + LEAST_ROOM, whole=True)
+    require_number(
+        "judge_context", judge_context, tokens_in(instructions(rules)) + SPARE_TOKENS + LEAST_ROOM, whole=True
+    )
     _check_apart(source, path)
     redacts = not server.is_local if redact is None else redact
     privacy = Privacy(Settings(source=None, redact=redacts))
@@ -132,7 +134,9 @@ def label(
             announce(f"Sending {what}")
             _ask_all(chosen, asker, concurrency, file, done)
     if done.shortened:
-        announce(f"If the judge reads more than {judge_context:,} tokens, say so with `judge_context=` to shorten less.")
+        announce(
+            f"If the judge reads more than {judge_context:,} tokens, say so with `judge_context=` to shorten less."
+        )
     done.total, done.test = len(file.splits), sum(split == "test" for split in file.splits.values())
     return done
 

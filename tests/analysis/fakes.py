@@ -6,6 +6,7 @@ import re
 from types import SimpleNamespace
 
 from hf_ted.analysis.reasons import SIGNALS
+from hf_ted.analysis.topics import finder
 from hf_ted.cli.main import main
 from hf_ted.inference import joint, loading
 from hf_ted.models.conversation import read_turns
@@ -109,6 +110,7 @@ def install(monkeypatch, emotion=None, quality=None, starter="general"):
 
     monkeypatch.setattr(loading, "load", load)
     monkeypatch.setattr(joint, "load_both", load_both)
+    monkeypatch.setattr(finder, "local_copy", lambda encoder: None)  # so that no run depends on the cache
     monkeypatch.setattr(registry, "DEFAULT_STARTER", starter)
     pipes["conversation-emotion"].loaded = loaded
     monkeypatch.setattr(loading, "fingerprint", lambda pipe: pipe.weights)

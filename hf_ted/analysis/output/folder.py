@@ -8,9 +8,10 @@ from ...models.errors import InputError
 from ...utils.notices import announce
 from ...utils.overwrite import OwnFiles
 from ..settings import Settings
+from ..topics import kept
 
 SUMMARY, COMMAND = "summary.json", "hf-ted analyze"
-FILES = ("report.html", "conversations.csv", "turns.csv", "trend.csv", "groups.csv")
+FILES = ("report.html", "conversations.csv", "turns.csv", "trend.csv", "groups.csv", "topics.csv", kept.FILE)
 PARQUET_FILES = ("conversations.parquet", "turns.parquet")
 
 

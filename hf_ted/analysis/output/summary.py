@@ -14,6 +14,8 @@ from ..statistics.comparison import Comparison
 from ..statistics.overview import Overview
 from ..statistics.shares import Share, Tally, share_of
 from ..statistics.trend import Rise, Trend
+from ..topics.finder import Topics
+from ..topics.table import TopicsSummary, topics_summary, topics_text
 from ..wording import CAUTION, UNCLEAR, duration, percent, shortened, two_decimals
 
 FIRST_TO_READ = 5
@@ -48,6 +50,7 @@ class Summary(TypedDict):
     quality: dict[str, float]
     times: dict[str, float | None]
     trend: dict[str, Any]
+    topics: TopicsSummary
     what_changed: list[Rise]
     comparison: Comparison | None
     worst_groups: list[WorstGroup]
@@ -55,7 +58,7 @@ class Summary(TypedDict):
     read_first: list[dict[str, Any]]
 
 
-def summary_of(overview: Overview, trend: Trend, scheme: Scheme, first: Iterable[Finding]) -> Summary:
+def summary_of(overview: Overview, trend: Trend, scheme: Scheme, topics: Topics, first: Iterable[Finding]) -> Summary:
     total, agreements = overview.total, list(overview.ratings.agreements())
     classes = {
         name: {label: total.classes[name, label] for label in (*labels, UNCLEAR)}
@@ -86,6 +89,7 @@ def summary_of(overview: Overview, trend: Trend, scheme: Scheme, first: Iterable
             "compared": trend.compared and list(trend.compared),
             "text": trend.sentence,
         },
+        "topics": topics_summary(topics, overview.topics, scheme),
         "what_changed": trend.rises,
         "comparison": overview.compared.comparison() if overview.compared else None,
         "worst_groups": [
@@ -145,6 +149,7 @@ def _comparisons(summary: Summary) -> Iterator[str]:
         name = f"{shortened(group['column'], ID_LENGTH)} = {shortened(group['value'], ID_LENGTH) or '(blank)'}"
         yield f"Worse than the rest: {name}, where {_share(group['went_badly'])} went badly."
     yield from map(in_words, summary["agreement"])
+    yield from topics_text(summary["topics"])
 
 
 def _first(summary: Summary, scheme: Scheme) -> Iterator[str]:

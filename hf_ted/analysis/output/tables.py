@@ -23,7 +23,7 @@ RESULT = {
     "mood": ("mood", float),
 }
 MOOD_FINDINGS = {"reason": str, "mood_start": float, "mood_end": float, "fell_at_turn": int, "quote": str}
-OTHER_FINDINGS = {"language": str, "started": str, "badness": float, "went_badly": bool}
+OTHER_FINDINGS = {"language": str, "started": str, "badness": float, "went_badly": bool, "topic": str}
 TREND_COUNTS = {"period": str, "conversations": int, "judged": int, "partial": bool}
 GROUP_COUNTS = {"column": str, "value": str, "conversations": int, "judged": int}
 

@@ -1,6 +1,6 @@
 """Counts over all the conversations, for the summary, the trend and the report's charts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from math import floor
 
 from ...data.schema.columns import is_rating
@@ -28,6 +28,7 @@ class Overview:
         self.columns, self.days, self.ratings, self.doubts = UserColumns(), Days(), Ratings(), Doubts()
         self.rating_columns: set[str] = set()
         self.failed_to_load: str | None = None  # a starter whose conversations are therefore not judged
+        self.topics: defaultdict[str, Tally] = defaultdict(Tally)
         self._groups = Groups()
 
     def add(self, finding: Finding) -> None:
@@ -35,6 +36,8 @@ class Overview:
         self.total.add(tally)
         self.days.add(finding, tally)
         self._groups.add(finding, tally)
+        if finding["topic"]:
+            self.topics[finding["topic"]].add(tally)
         if self.compared:
             self.compared.add(finding, tally)
         self.columns.add(finding)

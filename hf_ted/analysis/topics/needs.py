@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from ...models.sentences import new_words, split_sentences
+from ...models.quotations import quoted_spans
+from ...models.sentences import split_sentences
 from ..chats import Chat
 from .words import MASK, substance, words_of
 
@@ -41,15 +42,25 @@ def plain(said: str) -> str:
     'and the lamp is broken.'
     """
     marked = PARTICULARS.sub(" ", GREETING.sub("", MASK.sub("\0", said[:SENTENCE_CHARACTERS])))
-    if "\0" in marked and not substance(" ".join(word for word in words_of(marked) if word not in FORM_WORDS)):
+    beyond_form = " ".join(word for word in words_of(marked) if word not in FORM_WORDS)
+    if "\0" in marked and "?" not in marked and not substance(beyond_form):
         return ""
     return " ".join(marked.replace("\0", " ").split()).lstrip(",.:;!-– ")
+
+
+def unquoted(text: str) -> str:
+    """A message without quoted mail, or as it is where nothing else would be left."""
+    own, start = [], 0
+    for quoted, after in sorted(quoted_spans(text)):
+        own.append(text[start:quoted].strip())
+        start = max(start, after)
+    return "\n".join(filter(None, [*own, text[start:].strip()])) or text
 
 
 def sentences_of(chat: Chat) -> Iterator[Sentence]:
     """Those of the customer's first turns that have a telling word."""
     for turn in islice((turn for turn in chat["turns"] if turn["is_customer"]), MOST_TURNS):
-        for said in split_sentences(new_words(turn["text"][:TURN_CHARACTERS])):
+        for said in split_sentences(unquoted(turn["text"][:TURN_CHARACTERS])):
             if count := substance(text := plain(said)):
                 yield Sentence(said, text, count)
 
