@@ -13,7 +13,7 @@ import numpy as np
 from ..analysis.chats import Chat
 from ..analysis.predicting import Model, Models, Prediction
 from ..analysis.topics.clusters import ward_labels
-from ..analysis.topics.needs import need_in, scripts_among, sentences_of
+from ..analysis.topics.needs import need_in, sentences_of, shared_among
 from ..analysis.topics.vectors import Embedder, encoder_for, unit
 from ..analysis.wording import UNCLEAR
 from ..utils.progress import with_progress
@@ -54,8 +54,8 @@ def by_usefulness(chats: Sequence[Chat], wanted: int, model: Model, starter: str
     doubts = [doubt_in(each, models.scales) for each in with_progress(models.predict(chats), "Choosing", len(chats))]
 
     openings = [list(sentences_of(chat)) for chat in chats]
-    scripts = scripts_among(openings)
-    needs = [" ".join(sentence.text for sentence in need_in(opening, scripts)) for opening in openings]
+    shared = shared_among(openings)
+    needs = [" ".join(sentence.text for sentence in need_in(opening, shared)) for opening in openings]
     vectors = Embedder(encoder_for(models.read_among(languages)), models.device).of_texts(needs)
     clusters = ward_labels(unit(vectors - vectors.mean(0)), ceil(wanted / CHOSEN_A_CLUSTER))
     return [chats[place] for place in in_rounds(clusters.tolist(), doubts)]

@@ -5,9 +5,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, conlist, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, conlist, create_model
 
 from ..analysis.chats import Chat
 from ..analysis.topics.needs import unquoted
@@ -16,10 +16,11 @@ from .rubric import Rubric
 BYTES_A_TOKEN = 3  # English has about 4. Too low a guess is the safe one: Ollama cuts a long prompt without a word
 ANSWER_TOKENS_A_TURN, SPARE_TOKENS = 24, 200  # the spare ones hold the ratings, the chat template and a correction
 SHORTEST_TURN = 200  # characters
+SHAPE = '{"turns": {"1": {"feeling": ..., "signals": [...]}, "2": {"signals": [...]}}, "ratings": {NAME: VALUE, ...}}'
 # Servers read a chat template's markers, such as <|im_end|> and [/INST], as control tokens even inside a message.
 MARKER = re.compile(r"<|\[(?=/?[A-Z_]+\])")
 # A server that does not enforce the schema may leave a model's thoughts before the answer, or a fence around it.
-WRAPPED = re.compile(r"\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?(.*?)(?:```)?\s*", re.S)
+WRAPPING = re.compile(r"^(?:<think>.*?</think>\s*)?(?:```(?:json)?)?|```$", re.S)
 
 
 class BadAnswer(ValueError):
@@ -65,7 +66,7 @@ Ratings of the whole chat, one value each, judged apart:
 {listed(ratings)}
 
 Answer with one JSON object and nothing else. It has an entry for every turn shown, and only a customer's has a feeling:
-{{"turns": {{"1": {{"feeling": ..., "signals": [...]}}, "2": {{"signals": [...]}}, ...}}, "ratings": {{NAME: VALUE, ...}}}}"""
+{SHAPE}"""
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,9 @@ class Question:
         return (sum(self.tokens()) + tokens_in(instructions(self.rubric))) // 2 + SPARE_TOKENS
 
     def read(self, content: str) -> Answer:
-        """The whole of `content` must be the answer, so JSON that the judge quotes from a chat is never taken for it."""
+        """All of `content` must be the answer, so JSON that the judge quotes from a chat is never taken for it."""
         try:
-            answer = self._form().model_validate_json(WRAPPED.fullmatch(content)[1]).model_dump(by_alias=True)  # type: ignore[index]
+            answer = self._form().model_validate_json(WRAPPING.sub("", content.strip())).model_dump(by_alias=True)
         except ValidationError as error:
             first = error.errors()[0]
             # An unknown key is the judge's own text, which may be a chat's, so it is not repeated to it.
@@ -151,7 +152,12 @@ def _object(title: str, kinds: dict[str, Any]) -> type[BaseModel]:
 
 
 def _one_of(values: Any) -> Any:
-    return Literal[tuple(values)]
+    return Annotated[Literal[tuple(values)], BeforeValidator(_no_boolean)]
+
+
+def _no_boolean(value: object) -> object:
+    """To Python, true is 1."""
+    return str(value) if isinstance(value, bool) else value
 
 
 def _some_of(names: dict[str, str]) -> Any:

@@ -50,10 +50,9 @@ class Labelling:
         if self.request and self.tokens:
             cost = "About {:,} tokens would be sent in all, and {:,} come back. Nothing was sent.".format(*self.tokens)
             return f"{json.dumps(self.request, ensure_ascii=False, indent=2)}\n{cost}"
-        lines = [
-            f"Labelled {counted(self.labelled, 'conversation')}, shortened {self.shortened:,}, skipped "
-            f"{self.skipped.total():,}. {self.output} has {self.total:,}, model-labelled, with {self.test:,} to test on."
-        ]
+        counts = counted(self.labelled, "conversation")
+        counts += f", shortened {self.shortened:,}, skipped {self.skipped.total():,}"
+        lines = [f"Labelled {counts}. {self.output} has {self.total:,}, model-labelled, with {self.test:,} to test on."]
         return "\n".join(lines + [f"Skipped {count:,}: {reason}" for reason, count in self.skipped.most_common(3)])
 
 

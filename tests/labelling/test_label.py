@@ -25,6 +25,10 @@ means = "what most stood in the customer's way"
 """
 
 
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 @pytest.fixture(autouse=True)
 def fakes(monkeypatch):
     install_support(monkeypatch)
@@ -111,7 +115,7 @@ def test_training_chats_are_varied_and_unsure_and_the_test_split_takes_no_notice
         each["turns"][-1]["text"] += " maybe"
 
     def chosen(split):
-        return [each for each in hf_ted.read_conversations(output) if each["split"] == split]
+        return [each for each in lines_of(output) if each["split"] == split]
 
     label(chats, sample=40)
     test, train = chosen("test"), chosen("train")
@@ -138,7 +142,7 @@ def test_a_stopped_run_resumes_and_a_larger_sample_adds_without_asking_twice(lab
     assert [label(chats, sample=sample).labelled for sample in (10, 10, 25, 100)] == [5, 0, 15, 35]
     assert output.read_bytes().startswith(kept)
     assert len({request.chat for request in server.requests}) == len(server.requests) == 60
-    assert Counter(each["split"] for each in hf_ted.read_conversations(output)) == {"train": 48, "test": 12}
+    assert Counter(each["split"] for each in lines_of(output)) == {"train": 48, "test": 12}
 
 
 @pytest.mark.parametrize("theirs", ["id,text\n1,Hi\n", json.dumps(ONE[0]) + "\n", json.dumps(ONE[0])[:-3]])
@@ -171,7 +175,7 @@ def test_a_bad_answer_is_asked_for_again_then_skipped_and_counted(label, server,
     server.reply = reply
     done = label([chat("a", "It never works"), chat("b", "It works now")])
     assert (done.labelled, done.skipped.total(), len(server.requests)) == (1, 1, 5)
-    assert [each["id"] for each in hf_ted.read_conversations(output)] == ["b"]
+    assert [each["id"] for each in lines_of(output)] == ["b"]
 
 
 def test_an_answer_may_follow_thoughts_and_stand_in_a_fence(label, server):
@@ -200,7 +204,7 @@ def test_a_long_chat_is_shortened_and_its_unseen_turns_get_no_label(label, serve
     done = label([chat("wordy", *said[:6]), chat("long", *said), *ONE])
     assert done.shortened == 2
     assert all(tokens_in(str(x.body["messages"])) + tokens_in(json.dumps(answer_to(x))) < 4096 for x in server.requests)
-    found = {each["id"]: each["turns"] for each in hf_ted.read_conversations(output)}
+    found = {each["id"]: each["turns"] for each in lines_of(output)}
     assert all("signals" in turn for turn in found["wordy"]) and found["wordy"][0]["text"] == said[0]
     assert ["label" in found["long"][place] for place in (0, 100, -1)] == [True, False, True]
     assert "signals" not in found["long"][100]

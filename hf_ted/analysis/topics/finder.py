@@ -21,7 +21,7 @@ from ..wording import shortened
 from .clusters import FEWEST_CHATS, OTHER, Clusters, fit_clusters
 from .kept import OTHER_NAME, KeptTopics, read_kept
 from .names import candidates, name_from, phrases_of
-from .needs import Sentence, need_in, plain, scripts_among, sentences_of
+from .needs import Sentence, need_in, plain, sentences_of, shared_among
 from .vectors import ENCODERS, Embedder, Need, encoder_for, local_copy
 from .words import MASK, words_of
 
@@ -86,7 +86,7 @@ class TopicFinder:
             return (chat for chat in chats() if chat["language"] in encoder.languages)
 
         chosen = {number for _, number in heapq.nsmallest(SAMPLE, ((_lot(x), x["number"]) for x in readable()))}
-        self._scripts = scripts_among([_opening(chat) for chat in readable() if chat["number"] in chosen])
+        self._shared = shared_among([_opening(chat) for chat in readable() if chat["number"] in chosen])
         needs = self._needs(chat for chat in readable() if chat["number"] in chosen)
         sample = [Sampled(x["number"], need, _shown(x, need.sentences, privacy)) for x, need in needs if need.sentences]
         sample.sort(key=lambda each: [x.text for x in each.need.sentences])  # the export's order decides nothing
@@ -112,7 +112,7 @@ class TopicFinder:
 
     def _needs(self, chats: Iterator[Chat]) -> Iterator[tuple[Chat, Need]]:
         while pool := list(islice(chats, POOL)):
-            needs = self._embedder.of_needs([need_in(_opening(chat), self._scripts) for chat in pool])
+            needs = self._embedder.of_needs([need_in(_opening(chat), self._shared) for chat in pool])
             yield from zip(pool, needs, strict=True)
 
     def _names(self, members: list[list[Sampled]], clusters: Clusters) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ from .words import MASK, substance, words_of
 MOST_TURNS, MOST_SENTENCES = 6, 4
 TURN_CHARACTERS, SENTENCE_CHARACTERS = 2000, 240
 ENOUGH_WORDS = 10  # telling ones, after which no further sentence is read
-SCRIPT_SHARE = 0.3
+SHARED_COUNT, SHARED_SHARE, SCRIPT_SHARE = 4, 0.01, 0.4
 
 GREETING = re.compile(r"(?i)^(?:\W*(?:hi|hello|hey|dear|good (?:morning|afternoon|evening|day)|there|yes|ok|okay)\b)+")
 # What a form asks for: "my name is Ana Ruiz", "my order number is 4471", "Size: 2048".
 PARTICULARS = re.compile(
-    r"(?i:\b(?:my (?:first |full |last )?name(?: is|'s)|this is|i am|i'm|call me|name:)) [A-Z][a-z]+\b(?: [A-Z][a-z]+\b)?"
+    r"(?i:\b(?:my (?:first |full |last )?name(?: is|'s)|this is|i am|i'm|call me|name:))"
+    r" [A-Z][a-z]+\b(?: [A-Z][a-z]+\b)?"
     r"|(?i:\b(?:(?:my|the) )?(?:(?:order|account|invoice|ticket|case|booking|reference|customer|phone|tracking) "
     r"(?:number|no\b\.?|nr\b\.?|id)|e-?mail(?: address)?|(?:user|first )?name|id)(?: is\b| ?:)? *\0)"
     r"|\b[^\W\d]+(?: [a-z]+)?: *\0"
@@ -33,6 +34,7 @@ class Sentence(NamedTuple):
     said: str  # as the customer wrote it
     text: str  # without greeting, masks and particulars
     substance: int
+    is_shared: bool = False
 
 
 def plain(said: str) -> str:
@@ -65,21 +67,23 @@ def sentences_of(chat: Chat) -> Iterator[Sentence]:
                 yield Sentence(said, text, count)
 
 
-def scripts_among(openings: Sequence[Iterable[Sentence]]) -> frozenset[str]:
-    """The sentences that so many chats share that a widget or a template must have written them."""
+def shared_among(openings: Sequence[Iterable[Sentence]]) -> dict[str, float]:
+    """The sentences that several chats have word for word, each with its share of the chats."""
     counts = Counter(key for sentences in openings for key in set(map(_key, sentences)))
-    return frozenset(key for key, count in counts.items() if count >= SCRIPT_SHARE * len(openings))
+    least = max(SHARED_COUNT, SHARED_SHARE * len(openings))
+    return {key: count / len(openings) for key, count in counts.items() if count >= least}
 
 
-def need_in(sentences: Iterable[Sentence], scripts: Collection[str]) -> list[Sentence]:
-    """The first few that are no script. A customer who only pressed a button has its words for a need."""
-    own: list[Sentence] = []
-    shared: list[Sentence] = []
+def need_in(sentences: Iterable[Sentence], shared: Mapping[str, float]) -> list[Sentence]:
+    """The first few that are not surely a script. A customer who only pressed a button has its words for a need."""
+    kept: list[Sentence] = []
+    scripts: list[Sentence] = []
     for sentence in sentences:
-        (shared if _key(sentence) in scripts else own).append(sentence)
-        if len(own) == MOST_SENTENCES or sum(each.substance for each in own) >= ENOUGH_WORDS:
+        share = shared.get(_key(sentence), 0)
+        (scripts if share >= SCRIPT_SHARE else kept).append(sentence._replace(is_shared=share > 0))
+        if len(kept) == MOST_SENTENCES or sum(each.substance for each in kept if not each.is_shared) >= ENOUGH_WORDS:
             break
-    return own or shared[:MOST_SENTENCES]
+    return kept or scripts[:MOST_SENTENCES]
 
 
 def _key(sentence: Sentence) -> str:

@@ -1,4 +1,4 @@
-"""A need as a vector, from a starter's encoder as it was pretrained. The tuned one has learnt feelings, not subjects."""
+"""A need as a vector, from a starter's encoder as it was pretrained. The tuned one knows feelings, not subjects."""
 
 import os
 from collections import Counter
@@ -10,41 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from ...starters.registry import ENGLISH, MULTILINGUAL, Encoder
+from .examples import NEEDS, SMALL_TALK
 from .needs import Sentence
 
 ENCODERS = {encoder.name: encoder for encoder in (ENGLISH, MULTILINGUAL)}
 LEAST_SHARE_NOT_ENGLISH = 0.1  # below it, the larger encoder is not worth its time
 BATCH, MOST_TOKENS = 32, 48
 
-# A sentence counts less as its cosine with one of these nears `SURELY_SMALL_TALK`, in any wording or language.
-SMALL_TALK = (
-    "Thank you for contacting us.",
-    "Welcome to our customer support.",
-    "Welcome to the bank, you are chatting with our team.",
-    "How can I help you today?",
-    "Can you tell me your name?",
-    "My name is Anna Smith.",
-    "John",
-    "Maria Garcia",
-    "I hope you are doing well.",
-    "Have a nice weekend.",
-    "Can you help me with something?",
-    "I have a quick question.",
-    "Is anyone there?",
-    "This chat may be recorded for quality purposes.",
-    "I am a virtual assistant.",
-    "Yes, that is right.",
-    "Thanks, that worked.",
-    "This is useless and frustrating.",
-    "It still does not work.",
-    "I already told you that.",
-    "I spoke with your colleague earlier.",
-    "Sorry, I did not understand.",
-    "Kind regards",
-    "Please wait a moment.",
-    "Monday at 9 pm",
-)
+# In cosines with the nearest example. Chosen on BANKING77's training split, half of STAR, and HINT3.
 SURELY_SMALL_TALK, FADES_OVER, LEAST_WORTH = 0.65, 0.2, 0.25
+FREE_LEAN, SHARED_LEANS, LEAN_SCALE = 0.05, 0.25, 0.1
 FULL_SUBSTANCE, LATER_COUNTS = 6, 0.85
 
 
@@ -100,16 +75,22 @@ class Embedder:
         return np.array([found[text] for text in texts]).reshape(len(texts), self.width)
 
     def of_needs(self, needs: Sequence[Sequence[Sentence]]) -> Iterator[Need]:
-        vectors, start = self.of_texts([sentence.text for need in needs for sentence in need]), 0
-        worths = np.clip((SURELY_SMALL_TALK - (vectors @ self._small_talk.T).max(1)) / FADES_OVER, 0, 1)
+        """Plain small talk counts for nothing. Of the rest, what leans that way yields to what does not."""
+        sentences = [sentence for need in needs for sentence in need]
+        vectors, start = self.of_texts([sentence.text for sentence in sentences]), 0
+        as_talk, as_need = ((vectors @ examples.T).max(1) for examples in self._examples)
+        worths = np.clip((SURELY_SMALL_TALK - as_talk) / FADES_OVER, 0, 1)
         worths[worths < LEAST_WORTH] = 0
+        leaning = as_talk - as_need - FREE_LEAN + SHARED_LEANS * np.array([each.is_shared for each in sentences])
+        lengths = np.sqrt([min(each.substance, FULL_SUBSTANCE) for each in sentences])
+        weights = worths * lengths * np.exp(-np.maximum(leaning, 0) / LEAN_SCALE)
         for need in needs:
-            own, worth = vectors[start : start + len(need)], worths[start : start + len(need)]
-            lengths = np.sqrt([min(sentence.substance, FULL_SUBSTANCE) for sentence in need])
-            weights = worth * lengths * LATER_COUNTS ** (np.cumsum(worth) - worth)
-            yield Need(unit(weights @ own).astype(np.float32), list(compress(need, worth)), own[worth > 0])
-            start += len(need)
+            own = slice(start, start + len(need))
+            weight = weights[own] * LATER_COUNTS ** (np.cumsum(worths[own]) - worths[own])
+            counts = weight > LEAST_WORTH * weight.max(initial=0)
+            parts, start = vectors[own][counts], own.stop
+            yield Need(unit(weight[counts] @ parts).astype(np.float32), list(compress(need, counts)), parts)
 
     @cached_property
-    def _small_talk(self) -> np.ndarray:
-        return self.of_texts(SMALL_TALK)
+    def _examples(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.of_texts(SMALL_TALK), self.of_texts(NEEDS)
