@@ -1,7 +1,6 @@
 """Have a language model that you name label a few hundred of your chats, to train on."""
 
 import argparse
-import sys
 
 from ..labelling.defaults import CONCURRENCY, JUDGE_CONTEXT, SAMPLE
 from ..labelling.endpoint import KEY_VARIABLE
@@ -37,6 +36,4 @@ def run(args: argparse.Namespace) -> None:
 
     flags.quiet_libraries()
     done = label(**flags.arguments_of(label, args), **reading_options(args))
-    # A console that is not UTF-8 cannot show every chat.
-    encoding = sys.stdout.encoding or "utf-8"
-    print(printable(str(done)).encode(encoding, "backslashreplace").decode(encoding))
+    print(printable(str(done)))

@@ -77,7 +77,7 @@ class LabelsFile:
         if meta.get("labels") != "model-labelled":
             return False
         asked = self._rubric.record()
-        if meta.get("criteria") != asked.get("criteria") or {*meta.get("signals", ())} != {*asked.get("signals", ())}:
+        if meta.get("criteria") != asked["criteria"] or {*meta.get("signals", ())} != {*asked["signals"]}:
             raise InputError(
                 f"{self.path} was labelled with other signals or criteria, so its chats would lack some labels. Give "
                 "the same `rubric=` as then, or choose another `output=`."

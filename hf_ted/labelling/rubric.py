@@ -34,15 +34,14 @@ class Rubric:
     feelings: dict[str, str]
     signals: dict[str, Signal]
     criteria: dict[str, Criterion]
-    is_extended: bool
 
     def signals_of(self, side: str) -> dict[str, str]:
         return {name: signal.means for name, signal in self.signals.items() if signal.side == side}
 
     def record(self) -> dict[str, Any]:
-        """What a labelled conversation's `meta` says was asked. The built-in rules go without saying."""
+        """What a labelled conversation's `meta` says was asked."""
         criteria = {name: criterion.values for name, criterion in self.criteria.items()}
-        return {"criteria": criteria, "signals": list(self.signals)} if self.is_extended else {}
+        return {"criteria": criteria, "signals": list(self.signals)}
 
 
 def read_rubric(path: str | os.PathLike[str] | None = None) -> Rubric:
@@ -51,12 +50,12 @@ def read_rubric(path: str | os.PathLike[str] | None = None) -> Rubric:
     feelings = built_in.pop("feelings")
     signals, criteria = _entries(built_in, BUILT_IN)
     if path is None:
-        return Rubric(feelings, signals, criteria, False)
+        return Rubric(feelings, signals, criteria)
     own_signals, own_criteria = _entries(_tables(Path(path).expanduser()), path)
     for name, rule in [*own_signals.items(), *own_criteria.items()]:
         if (known := signals.get(name) or criteria.get(name)) and known[0] != rule[0]:
             raise InputError(f"{path}: {name} is built in, with {known[0]!r}. Keep that, or choose another name.")
-    return Rubric(feelings, signals | own_signals, criteria | own_criteria, True)
+    return Rubric(feelings, signals | own_signals, criteria | own_criteria)
 
 
 def _tables(path: Path) -> dict[str, Any]:

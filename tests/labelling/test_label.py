@@ -25,6 +25,10 @@ means = "what most stood in the customer's way"
 """
 
 
+SIGNALS = "frustrated unresolved resolved wants_human repeating may_leave waiting fixed refused deferred misunderstood"
+SIGNALS = [*SIGNALS.split(), "timed_out"]
+
+
 def lines_of(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
@@ -56,6 +60,8 @@ def test_the_command_writes_native_conversations(cli, server, output, tmp_path):
     source = tmp_path / "chats.csv"
     source.write_text("chat,speaker,text,csat\n7,customer,Where is it?,2\n7,agent,Lost.,2\n8,agent,Anyone?,\n")
     printed = cli("label", source, "--endpoint", server.url, "--judge", "j", "--output", output)
+    criteria = dict.fromkeys(("accomplishment", "satisfaction", "efficiency"), [1, 2, 3, 4, 5])
+    criteria["ending"] = ["solved", "handed_on", "refused", "unsolved", "broke_off"]
     assert hf_ted.read_conversations(output) == [
         {
             "id": "7",
@@ -66,7 +72,7 @@ def test_the_command_writes_native_conversations(cli, server, output, tmp_path):
             "ratings": {"accomplishment": [1], "satisfaction": [1], "efficiency": [1], "ending": ["solved"]},
             "split": "train",
             "customer": ["customer"],
-            "meta": {"labelled_by": "j", "labels": "model-labelled"},
+            "meta": {"labelled_by": "j", "labels": "model-labelled", "criteria": criteria, "signals": SIGNALS},
         }
     ]
     assert [(x.path, x.body["model"]) for x in server.requests] == [("/v1/chat/completions", "j")]
