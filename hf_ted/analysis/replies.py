@@ -8,7 +8,7 @@ from typing import TypedDict
 from .chats import ChatTurn, tool_calls
 
 ASSISTANTS = ("assistant", "ai", "gpt", "model")  # who answer every message, so that silence is a fault
-QUESTION = re.compile(r"[?？؟](?!\w+=)")
+QUESTION = re.compile(r"[?？؟]\W{0,9}$")  # at the end: one in the middle is often followed by a goodbye
 THANKS = re.compile(r"\b(thank|thx|bye|goodbye)", re.I)
 FEWEST_WORDS_OF_A_REQUEST = 3
 
@@ -37,7 +37,7 @@ def times_of(turns: Sequence[ChatTurn]) -> Times:
 
 
 def unanswered_turn(turns: Sequence[ChatTurn], export_has_replies: bool) -> int | None:
-    """The customer's last request, if nobody speaks after it. An export may hold only the customers' side."""
+    """The customer's last words, if they ask for something and nobody answers. An export may hold one side only."""
     left = list(takewhile(lambda turn: turn["is_customer"], reversed(turns)))
     by_assistant = any(str(turn["speaker"]).casefold() in ASSISTANTS for turn in turns)
 
@@ -47,8 +47,8 @@ def unanswered_turn(turns: Sequence[ChatTurn], export_has_replies: bool) -> int 
         is_long = len(turn["text"].split()) >= FEWEST_WORDS_OF_A_REQUEST
         return by_assistant and is_long and not THANKS.search(turn["text"])
 
-    found = (turn for turn in left if turn["has_text"] and (export_has_replies or tool_calls(turn)))
-    return next((turn["turn"] for turn in found if is_request(turn)), None)
+    last = next((turn for turn in left if turn["has_text"]), None)
+    return last["turn"] if last and (export_has_replies or tool_calls(last)) and is_request(last) else None
 
 
 def _between(asked: ChatTurn, reply: ChatTurn) -> float | None:

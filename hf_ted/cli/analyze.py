@@ -37,9 +37,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     purpose = "replace customers' names, e-mail addresses, and phone, card and account numbers"
     add("--redact", action="store_true", help=purpose)
     add("--drop-column", action="append", default=[], metavar="NAME", help="leave out a column of yours; repeatable")
-    add(
-        "--no-text", action="store_true", help="figures only: no message, quotation or free text, and the rest redacted"
-    )
+    add("--no-text", action="store_true", help="figures only: numbers, and values that many conversations share")
 
     add = parser.add_argument
     flags.add_model_flags(parser, "an emotion checkpoint or Hub id (default: a starter for each language)")

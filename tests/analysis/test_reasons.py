@@ -77,7 +77,7 @@ def test_a_failed_tool_call_is_evidence_until_it_is_retried():
 
 
 def test_a_request_with_no_answer_is_evidence_unless_the_export_has_no_answers():
-    scripts = ["a|b|And when?", "a|b|Now translate it", "a|b|That is all, thanks", "Write a poem"]
+    scripts = ["a|b|And when?", "a|b|Now translate it", "a|b|So I wait? Fine, thanks", "Write a poem"]
 
     def unanswered(export):
         return list(hf_ted.analyze(export).conversations["reason"].str.contains("o answer to the request"))

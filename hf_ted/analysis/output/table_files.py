@@ -36,11 +36,13 @@ def write_csv(table: Table, path: Path) -> None:
 
 
 def _line(cells: Iterable[Cell]) -> str:
+    return ",".join(_field(x) if isinstance(x, str) else "" if x is None else str(x) for x in cells) + "\r\n"
+
+
+def _field(cell: str) -> str:
     """The csv module cannot be told to quote a semicolon."""
-    texts = ("" if cell is None else str(escape_formula(cell)) for cell in cells)
-    return (
-        ",".join('"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text for text in texts) + "\r\n"
-    )
+    text = str(escape_formula(cell))
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
 def write_parquet(table: Table, path: Path) -> None:
