@@ -22,6 +22,7 @@ from ...utils.notices import announce, logger
 from ..lines import line_of
 from . import openapi
 from .batching import Batcher
+from .connections import TimedConnection
 from .models import Question, ServedModels
 from .requests import read_body, read_conversation
 from .settings import Limits
@@ -127,7 +128,8 @@ def listen(host: str, port: int) -> socket.socket:
 def serve(app: FastAPI, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C, after which the requests in flight are still answered."""
     # No access log: a client can put text into a URL.
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, ws="none"))
+    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "server_header": False}
+    server = uvicorn.Server(uvicorn.Config(app, http=TimedConnection, ws="none", **quiet))
     # uvicorn raises the signal again once it has finished, which would otherwise end the process as a failure.
     signal.signal(signal.SIGTERM, server.handle_exit)
     host, port = listener.getsockname()[:2]
