@@ -24,7 +24,8 @@ from .weights_file import WeightsFile
 
 HERE = Path(__file__).parent
 PREDICTORS = [str(HERE.parents[1] / "models" / f"predictor_{name}.py") for name in ("emotion", "quality")]
-REQUIREMENTS = {"numpy": ">=1.26", "onnxruntime": ">=1.24", "tokenizers": ">=0.22"}
+# An export cannot be mended once it is out, so it never installs a major version that it has not run with.
+REQUIREMENTS = {"numpy": ">=1.26,<3", "onnxruntime": ">=1.24,<2", "tokenizers": ">=0.22,<2"}
 MANIFEST = "export.json"
 STAGING = ".hf-ted.partial"
 
@@ -77,7 +78,7 @@ def _write_code(folder: Path) -> None:
         shutil.copyfile(source, folder / Path(source).name)
     runtime = (HERE / "runtime.py").read_text(encoding="utf-8")
     (folder / "__init__.py").write_text(runtime.replace("from ...models.", "from ."), encoding="utf-8")
-    (folder / "requirements.txt").write_text("".join(f"{name}{least}\n" for name, least in REQUIREMENTS.items()))
+    (folder / "requirements.txt").write_text("".join(f"{name}{span}\n" for name, span in REQUIREMENTS.items()))
 
 
 def _write_readme(
