@@ -77,6 +77,12 @@ def han_on(emotion):
     return KINDS["han"].pipeline(model, HanTokenizer.from_ted(emotion.tokenizer), device="cpu")
 
 
+def save_joint(pipelines, folder):
+    for pipeline, half in zip(pipelines, ("emotion", "quality"), strict=True):
+        pipeline.save_pretrained(folder / half)
+    return folder
+
+
 def conversation(turns, seed=0, speakers=("customer", "agent"), labels=LABELS):
     """Turns in which one word gives the label away."""
     chance = random.Random(seed)

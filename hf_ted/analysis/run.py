@@ -11,6 +11,7 @@ from ..data.settled import read_settled
 from ..inference.resume import resumable
 from ..inference.workers import shared_out
 from ..models.errors import InputError
+from ..starters.registry import model_or_starter
 from ..utils.locks import locked_folder
 from ..utils.notices import announce
 from ..utils.progress import with_progress
@@ -63,6 +64,7 @@ def analyze(
     `hf-ted analyze`, and the options of `read_conversations`. `model` and `quality_model` are each a path, a Hub id or
     a loaded pipeline. With `output_dir` the files are saved, and an interrupted run goes on from where it stopped.
     """
+    model, starter = model_or_starter(model, starter)
     if model is not None and starter is not None:
         raise InputError("Give either `model=` or `starter=`, not both.")
     settings = Settings(

@@ -3,7 +3,6 @@
 import argparse
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from ..utils.notices import announce
 from . import flags
@@ -13,7 +12,7 @@ CHECKED_CONVERSATIONS = 200
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     model = parser.add_mutually_exclusive_group()
-    flags.add_model_flags(model, "a checkpoint's folder or Hub id (default: the starter's models)")
+    flags.add_model_flags(model, "a checkpoint or a joint model, as a folder or Hub id (default: the starter's models)")
     add = parser.add_argument
     add("--output-dir", type=Path, required=True, metavar="OUT", help="the package's folder, for `import OUT`")
     add("--int8", action="store_true", help="compute in 8-bit integers: smaller and quicker, and a few labels change")
@@ -24,15 +23,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..data.reading import read_conversations
     from ..inference.export.package import export
-    from ..inference.joint import load_both
-    from ..inference.loading import load
+    from ..inference.joint import load_all
     from ..models.pipeline_base import ConversationPipeline
 
     def load_pipelines() -> list[ConversationPipeline]:
-        options: dict[str, Any] = {"device": "cpu", "precision": "float32"}
-        if args.model is not None:
-            return [load(args.model, dtype="float32", **options)]
-        return [pipeline for pipeline in load_both(args.starter, **options) if pipeline is not None]
+        options = {"device": "cpu", "precision": "float32", "dtype": "float32"}
+        return list(load_all(args.starter, model=args.model, **options).values())
 
     flags.quiet_libraries()
     own = list(islice(read_conversations(args.check_on, stream=True), CHECKED_CONVERSATIONS)) if args.check_on else []

@@ -4,6 +4,7 @@ import argparse
 import inspect
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -56,6 +57,12 @@ def split(text: str) -> str:
     return name
 
 
+def starter(text: str) -> str:
+    if text not in STARTERS and not os.path.isdir(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no folder, and none of {', '.join(STARTERS)}")
+    return text
+
+
 def pair(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:
@@ -96,8 +103,8 @@ def add_setting_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_model_flags(parser: argparse._ActionsContainer, about: str) -> None:
     parser.add_argument("--model", metavar="DIR", help=about)
-    about = f"a model that ships with the package, in place of --model: {', '.join(STARTERS)}"
-    parser.add_argument("--starter", choices=list(STARTERS), metavar="NAME", help=about)
+    about = f"in place of --model, one that ships with the package ({', '.join(STARTERS)}) or a joint model's folder"
+    parser.add_argument("--starter", type=starter, metavar="NAME", help=about)
 
 
 def add_precision(parser: argparse.ArgumentParser, default: str | None, default_words: str | None = None) -> None:

@@ -13,8 +13,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="an export, a folder, a corpus, a Hub id, or - for standard input")
     model = parser.add_mutually_exclusive_group()
-    flags.add_model_flags(model, "a checkpoint's folder or Hub id (default: the starter)")
-    add("--task", choices=flags.TASKS, help="which of a starter's models to use (default: emotion)")
+    flags.add_model_flags(model, "a checkpoint or a joint model, as a folder or Hub id (default: the starter)")
+    add("--task", choices=flags.TASKS, help="which half of a starter or a joint model to use (default: emotion)")
     target = parser.add_mutually_exclusive_group().add_argument
     target("--output", type=Path, metavar="FILE", help="write here, and resume if interrupted")
     target("--submission", type=Path, metavar="FILE", help="write an NTCIR submission here")

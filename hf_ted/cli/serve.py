@@ -28,7 +28,9 @@ LIMITS = {
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    flags.add_model_flags(parser, "a checkpoint's folder or Hub id (default: the starter's two models)")
+    flags.add_model_flags(
+        parser, "a checkpoint or a joint model, as a folder or Hub id (default: the starter's two models)"
+    )
     add("--quality-model", metavar="DIR", help="a quality checkpoint or Hub id")
     add("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in (default: %(default)s)")
     port = partial(flags.whole_number, most=65535)
@@ -58,13 +60,12 @@ def run(args: argparse.Namespace) -> None:
 
 def pipelines(args: argparse.Namespace) -> "tuple[ConversationEmotionPipeline | None, DialogueQualityPipeline | None]":
     """For emotion and for quality. With --model, only the models that are named are served."""
-    from ..inference.joint import load_both
+    from ..inference.joint import load_all
     from ..inference.loading import load
 
     options = {"device": args.device, "precision": args.precision}
-    if args.model is None and args.quality_model is None:
-        return load_both(args.starter, **options)
-    first = load(args.model, starter=args.starter, task=args.quality_model and EMOTION, **options)
-    if first.task == QUALITY:
-        return None, first
-    return first, None if args.quality_model is None else load(args.quality_model, task=QUALITY, **options)
+    if args.quality_model is None:
+        served = load_all(args.starter, model=args.model, **options)
+        return served.get(EMOTION), served.get(QUALITY)
+    emotion = load(args.model, starter=args.starter, task=EMOTION, **options)
+    return emotion, load(args.quality_model, task=QUALITY, **options)

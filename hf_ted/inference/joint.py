@@ -19,7 +19,7 @@ from ..models.quality_results import QualityResult
 from ..models.results import TurnResult
 from ..models.sentence_rows import context_layout, marked_sentences
 from ..starters.adapter import assemble_quality
-from ..starters.registry import EMOTION, QUALITY, find_starter
+from ..starters.registry import EMOTION, QUALITY, find_starter, model_or_starter
 from .loading import is_joint, load
 
 
@@ -27,6 +27,7 @@ def load_both(
     starter: str | None = None, *, model: str | os.PathLike[str] | None = None, **options: Any
 ) -> tuple[ConversationEmotionPipeline, DialogueQualityPipeline | None]:
     """The emotion pipeline of a starter or a `model`, and its quality pipeline or None. They share the encoder."""
+    model, starter = model_or_starter(model, starter)
     emotion = load(model, starter=starter, task=EMOTION, **options)
     if model is not None:
         if not is_joint(model, options):
@@ -39,6 +40,18 @@ def load_both(
         return emotion, None
     parts = assemble_quality(chosen.weights, emotion.model, emotion.tokenizer)
     return emotion, DialogueQualityPipeline(*parts, task=QUALITY, device=emotion.device, precision=emotion.precision)
+
+
+def load_all(
+    starter: str | None = None, *, model: str | os.PathLike[str] | None = None, **options: Any
+) -> dict[str, Any]:
+    """By task, every pipeline that a starter, a joint model or a checkpoint of either kind has."""
+    model, starter = model_or_starter(model, starter)
+    if model is None or is_joint(model, options):
+        pipelines = load_both(starter, model=model, **options)
+    else:
+        pipelines = (load(model, starter=starter, **options), None)
+    return {pipeline.task: pipeline for pipeline in pipelines if pipeline is not None}
 
 
 def predict_both(

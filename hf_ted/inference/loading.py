@@ -15,7 +15,7 @@ from ..models.modeling_base import ConversationModel
 from ..models.pipeline_base import ConversationPipeline
 from ..models.tokenization_base import ConversationTokenizer
 from ..starters.adapter import assemble, assemble_quality
-from ..starters.registry import EMOTION, QUALITY, find_starter
+from ..starters.registry import EMOTION, QUALITY, find_starter, model_or_starter
 from ..utils.weights import weights_digest
 from .registration import KINDS, Kind
 
@@ -42,7 +42,8 @@ def load(
     ['accomplishment', 'satisfaction', 'efficiency']
 
     Args:
-        starter: "support", the default, "support-multilingual" or "general", in place of a checkpoint.
+        starter: "support", the default, "support-multilingual" or "general", in place of a checkpoint. A folder
+            works too.
         task: "conversation-emotion" or "dialogue-quality". It picks a starter's or a joint model's half, and
             refuses a checkpoint of the other kind.
         device: By default the first GPU, or else the CPU.
@@ -50,6 +51,7 @@ def load(
             default "auto" on a GPU and "float32" on a CPU.
         hub_options: Passed to `from_pretrained`, such as `revision`, `token` or `cache_dir`.
     """
+    path_or_repo, starter = model_or_starter(path_or_repo, starter)
     if path_or_repo is None:
         kind = KINDS["han" if task == QUALITY else "ted"]
         chosen = find_starter(starter, task)

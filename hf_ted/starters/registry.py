@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from ..models.errors import InputError
 
+Model = TypeVar("Model")
 EMOTION, QUALITY = "conversation-emotion", "dialogue-quality"
 DEFAULT_STARTER = "support"
 MULTILINGUAL_STARTER = "support-multilingual"
@@ -64,11 +66,18 @@ STARTERS = {
 }
 
 
+def model_or_starter(model: Model, starter: str | None) -> tuple[Model | str, str | None]:
+    """Both as they were given, except that a folder named as the starter is the model. Our starters' names win."""
+    if model is None and starter and starter not in STARTERS and Path(starter).is_dir():
+        return starter, None
+    return model, starter
+
+
 def find_starter(name: str | None, task: str | None = None) -> Starter:
     """The starter of this name, or the default one, which must have a model for the task."""
     starter = STARTERS.get(DEFAULT_STARTER if name is None else name)
     if starter is None:
-        raise InputError(f"There is no starter {name!r}. Choose one of: {', '.join(STARTERS)}.")
+        raise InputError(f"There is no starter {name!r}, and no such folder. Choose one of: {', '.join(STARTERS)}.")
     if task not in (None, *starter.tasks):
         raise InputError(f"The starter {starter.name} has no model for {task}, only for {' and '.join(starter.tasks)}.")
     return starter

@@ -17,7 +17,7 @@ class Job:
     Args:
         task: "emotion", "quality", or "joint" for both on one encoder.
         model: A checkpoint to go on from, in place of `encoder`.
-        starter: The name of a starter to go on from, in place of both.
+        starter: A starter's name or a joint model's folder to go on from, in place of both.
         targets: The labels, or the criteria with their scales.
         settings: For the model's config.
         arguments: For `TrainingArguments`.

@@ -8,14 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import snapshot_download
 from transformers import PreTrainedConfig
 from transformers.utils import cached_file
 
 from ..data.splits import Splits
-from ..inference.loading import find_kind, load, stored_model_type
+from ..inference.loading import checkpoint_for, find_kind, load, stored_model_type
 from ..inference.registration import KINDS, Kind
 from ..models.encoder_loading import hub_name
 from ..models.errors import InputError
+from ..starters.registry import model_or_starter
 from ..utils.notices import announce
 from .job import Job
 
@@ -27,6 +29,10 @@ def with_source(job: Job, kind: Kind) -> Iterator[Job]:
     """The job with its source checked. A starter, or a checkpoint given as the encoder, becomes its `model`."""
     if sum(map(bool, (job.encoder, job.model, job.starter))) > 1:
         raise InputError("Give only one of `encoder=`, `model=` and `starter=`.")
+    if job.starter and (folder := model_or_starter(None, job.starter)[0]):
+        refuse_source_in_output("starter", job)
+        job = replace(job, model=folder, starter=None, fit=job.fit or "auto")
+    job = replace(job, **{name: _half(getattr(job, name), kind) for name in ("encoder", "model", "teacher")})
     _check_checkpoint("teacher", job, kind)
     if job.starter:
         with tempfile.TemporaryDirectory() as folder:
@@ -38,6 +44,16 @@ def with_source(job: Job, kind: Kind) -> Iterator[Job]:
         job = replace(job, encoder=None, model=job.encoder)
     _check_checkpoint("model", job, kind)
     yield job
+
+
+def _half(name: Any, kind: Kind) -> Any:
+    """A joint model's checkpoint of this kind, as a folder. Anything else stays as it is."""
+    if not name:
+        return name
+    checkpoint, options = checkpoint_for(name, kind.task)
+    if half := options.get("subfolder"):
+        checkpoint = Path(snapshot_download(name, allow_patterns=f"{half}/*"), half)
+    return str(checkpoint)
 
 
 def _check_checkpoint(argument: str, job: Job, kind: Kind) -> None:

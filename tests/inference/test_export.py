@@ -3,7 +3,11 @@
 import functools
 import json
 import logging
+import os
 import shutil
+import subprocess
+import sys
+import venv
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,8 +23,20 @@ from tests.processes import python
 
 MAIL = "awful. my box is late\n\nOn Mon, 2 May 2024 at 10:00, Desk <d@example.com> wrote:\n> great. great"
 CONVERSATIONS = [tiny.conversation(turns, seed=turns) for turns in (1, 60, 3)]
-CONVERSATIONS += [[], [("user", MAIL), ("user", ""), ("assistant", "okay. bye")]]
+CONVERSATIONS += [[], [("user", MAIL), ("user", ""), ("assistant", "okay </s> [SEP] [TURN] 😡. bye")]]
 QUALITY = "dialogue-quality"
+SCRIPT = """
+import json, sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_ted", "onnx", "huggingface_hub"]))
+import support_model
+chats = json.loads(sys.argv[1])
+emotion, quality = support_model.load(), support_model.load(task="dialogue-quality")
+print(json.dumps([emotion(chats, top_k=None), quality(chats, output_attentions=True)]))
+"""
+
+
+def answers(both):
+    return [both[0](CONVERSATIONS, top_k=None), both[1](CONVERSATIONS, output_attentions=True)]
 
 
 def quick_trace(pipeline, conversations):
@@ -30,15 +46,16 @@ def quick_trace(pipeline, conversations):
 
 
 @pytest.fixture(scope="module")
-def export(both):
-    graphs = functools.cache(lambda pipeline: quick_trace(pipeline, package.EXAMPLES))
+def graphs():
+    traced = functools.cache(lambda pipeline: quick_trace(pipeline, package.EXAMPLES))
+    return lambda pipeline, _=None: [graph._replace(model=graph.model.clone()) for graph in traced(pipeline)]
 
-    def copies(pipeline, _):
-        return [graph._replace(model=graph.model.clone()) for graph in graphs(pipeline)]
 
+@pytest.fixture(scope="module")
+def export(both, graphs):
     def run(folder, pipelines=both, **options):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(package, "trace", copies)
+            patch.setattr(package, "trace", graphs)
             return package.export(lambda: pipelines, folder, **options)
 
     return run
@@ -52,18 +69,29 @@ def folder(export, tmp_path_factory):
 
 
 def test_both_models_answer_alike_with_three_libraries(both, folder):
-    script = """
-import json, sys
-sys.modules.update(dict.fromkeys(["torch", "transformers", "hf_ted", "onnx", "huggingface_hub"]))
-import support_model
-chats = json.loads(sys.argv[1])
-emotion, quality = support_model.load(), support_model.load(task="dialogue-quality")
-print(json.dumps([emotion(chats, top_k=None), quality(chats, output_attentions=True)]))
-"""
-    printed = python("-W", "error", "-c", script, json.dumps(CONVERSATIONS), home=folder.parent).stdout
-    expected = [both[0](CONVERSATIONS, top_k=None), both[1](CONVERSATIONS, output_attentions=True)]
-    assert_same(expected, json.loads(printed))
+    printed = python("-W", "error", "-c", SCRIPT, json.dumps(CONVERSATIONS), home=folder.parent).stdout
+    assert_same(answers(both), json.loads(printed))
     assert not any(b"site-packages" in path.read_bytes() for path in folder.glob("*.onnx"))
+
+
+@pytest.mark.skipif("HF_TED_TEST_INSTALL" not in os.environ, reason="installs packages; set HF_TED_TEST_INSTALL")
+def test_it_runs_in_a_new_environment_made_from_its_requirements(both, folder, tmp_path):
+    venv.create(tmp_path)
+    fresh, requirements = tmp_path / "bin" / "python", folder / "requirements.txt"
+    assert all(",<" in line for line in requirements.read_text().splitlines())
+    subprocess.run([sys.executable, "-m", "pip", "--python", fresh, "install", "-qr", requirements], check=True)
+    printed = subprocess.check_output([fresh, "-E", "-c", SCRIPT, json.dumps(CONVERSATIONS)], cwd=folder.parent)
+    assert_same(answers(both), json.loads(printed))
+
+
+def test_the_command_exports_both_halves_of_a_joint_model(cli, both, graphs, folder, tmp_path, monkeypatch):
+    tiny.save_joint(both, tmp_path / "ours")
+    by_task = {pipeline.task: pipeline for pipeline in both}
+    monkeypatch.setattr(package, "trace", lambda pipeline, _: graphs(by_task[pipeline.task]))
+    printed = cli("export", "--model", tmp_path / "ours", "--output-dir", tmp_path / "exported")
+    assert printed.out.count("100.0% of") == 2
+    with imported(tmp_path / "exported") as exported:
+        assert_same(both[1](CONVERSATIONS[2])["ending"], exported.load(QUALITY)(CONVERSATIONS[2])["ending"])
 
 
 def test_a_live_chat_encodes_only_its_new_tokens_and_threads_share_a_predictor(both, folder):
@@ -116,10 +144,10 @@ def test_only_an_earlier_export_is_replaced_and_only_by_one_that_passes(export, 
         export(copy)
 
 
-def _with_a_fault(write_code, pipelines, folder):
-    write_code(pipelines, folder)
-    code = (folder / "predictor.py").read_text()
-    (folder / "predictor.py").write_text(code.replace('["vectors"]', '["vectors"] * 1.1'))
+def _with_a_fault(write_code, folder):
+    write_code(folder)
+    code = (folder / "predictor_quality.py").read_text()
+    (folder / "predictor_quality.py").write_text(code.replace('["vectors"]', '["vectors"] * 1.1'))
 
 
 def test_the_command_refuses_a_folder_in_use(cli, tmp_path):

@@ -9,20 +9,26 @@ import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http.client import HTTPConnection
+from select import select
 
 import httpx
 import numpy as np
 import pytest
 import torch
+import uvicorn
+from fastapi import FastAPI
 
 from hf_ted.cli.main import main
+from hf_ted.inference.lines import TurnLine
 from hf_ted.inference.server import app as server
-from hf_ted.inference.server import openapi
+from hf_ted.inference.server import connections, openapi
 from hf_ted.inference.server.models import Question, ServedModels
 from hf_ted.inference.server.output_ring import OutputRing
 from hf_ted.inference.server.settings import Limits
 from hf_ted.models.predictor_emotion import EmotionPredictor
+from hf_ted.models.quality_results import CriterionResult
 from tests import tiny
 from tests.models.test_standalone import assert_same
 from tests.processes import ROOT
@@ -191,6 +197,61 @@ def test_the_ring_gives_back_what_it_was_given_and_keeps_what_is_in_use():
         assert np.array_equal(ring.get(b"\0"), arrays[b"\0"])
     kept = {key: found for key in arrays if (found := copy.deepcopy(ring).get(key)) is not None}
     assert 5 < len(kept) < 30 and all(np.array_equal(found, arrays[key]) for key, found in kept.items())
+
+
+@pytest.mark.parametrize("flag", ["--model", "--starter"])
+def test_a_joint_model_is_served_with_one_pass_for_both_halves(cli, both, tmp_path, monkeypatch, flag):
+    served, passes = [], []
+    monkeypatch.setattr(server, "create_app", lambda *arguments: served.extend(arguments[:2]))
+    monkeypatch.setattr(server, "serve", lambda *_: None)
+    cli("serve", flag, tiny.save_joint(both, tmp_path), "--port", 0, "--precision", "float32")
+    for encoder in {pipeline.model.encoder for pipeline in served}:
+        encoder.register_forward_hook(lambda *_: passes.append(1))
+    models, chats = ServedModels(*served, 2**24), [tiny.conversation(3)]
+    assert_same(both[0](chats, top_k=None), models.answer(EMOTION, chats))
+    assert_same(both[1](chats, output_attentions=True), models.answer(QUALITY, chats))
+    assert len(passes) == 1
+
+
+def test_the_schema_has_every_field_of_a_turn_and_of_a_criterion():
+    assert openapi.Turn.model_fields.keys() == TurnLine.__annotations__.keys()
+    assert openapi.Criterion.model_fields.keys() == CriterionResult.__annotations__.keys()
+
+
+def test_unfinished_headers_end_a_connection_and_a_slow_answer_does_not(monkeypatch):
+    monkeypatch.setattr(connections, "HEADER_SECONDS", 0.3)
+    app, start = FastAPI(), b"GET / HTTP/1.1\r\nHost: test\r\n"
+
+    @app.get("/")
+    async def slow():
+        await asyncio.sleep(0.6)
+
+    def until_closed(first, then=b""):
+        with socket.create_connection(listener.getsockname(), timeout=30) as client, suppress(ConnectionError):
+            client.sendall(first)
+            for _ in range(300):
+                if not select([client], [], [], 0.1)[0]:
+                    client.sendall(then)
+                elif part := client.recv(1000):
+                    received.append(part)
+                else:
+                    return
+            pytest.fail("The connection stayed open.")
+
+    received, servers, run = [], [], uvicorn.Server.run
+    monkeypatch.setattr(uvicorn.Server, "run", lambda self, sockets: servers.append(self))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with server.listen("127.0.0.1", 0) as listener, ThreadPoolExecutor() as threads:
+        server.serve(app, listener)
+        threads.submit(run, servers[0], [listener])
+        try:
+            until_closed(b"")
+            until_closed(start + b"X-Slow: ", b"a")
+            assert not received
+            until_closed(start + b"\r\n" + start + b"X-Slow: ", b"a")
+            assert b"".join(received).count(b"200 OK") == 1
+        finally:
+            servers[0].should_exit = True
 
 
 def test_mistakes_in_starting_are_named(cli):
