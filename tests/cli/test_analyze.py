@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -178,6 +179,14 @@ def test_real_checkpoints_analyse_the_example(tmp_path, emotion_checkpoint, qual
         given = [(row["conversation_id"], row["text"], row["channel"]) for row in csv.DictReader(file)]
     assert [(row["id"], row["text"], row["channel"]) for row in rows_of(tmp_path / "turns.csv")] == given
     assert str(emotion_checkpoint) not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_joint_folder_ranks_by_its_quality_half(tmp_path, emotion_checkpoint, quality_checkpoint):
+    shutil.copytree(emotion_checkpoint, tmp_path / "ours" / "emotion")
+    shutil.copytree(quality_checkpoint, tmp_path / "ours" / "quality")
+    analysis = run.analyze(EXAMPLE, model=tmp_path / "ours")
+    assert (analysis.summary["model"], analysis.summary["rank_by"]) == ("ours", "csat")
+    assert analysis.conversations["quality_csat"].is_monotonic_increasing
 
 
 @pytest.mark.parametrize("name", [*FILES, "turns.parquet"])

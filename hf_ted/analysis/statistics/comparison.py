@@ -14,13 +14,15 @@ from ..mood import DIGITS
 from ..user_columns import names_column
 from ..wording import UNCLEAR, shortened
 from .groups import Group, chat_values, group_key
-from .shares import ENOUGH, Share, Tally, Z, share_of
+from .shares import ENOUGH, Share, Tally, Z, chance_of_worse, share_of
 
 MOST_COMPARED = 10
 NAME_LENGTH = 40
 Z_FOR_POWER = 0.8416  # four runs in five would show the gap
 LEAST_GAP = 0.05  # no smaller one is worth collecting conversations for
-TOPICS_BY_CHANCE = 0.01
+# Each way. By the interval alone, noise gets a verdict in up to 4.7% of runs, which leaves no room under 5%.
+GAP_BY_CHANCE = 0.015
+TOPICS_BY_CHANCE = 0.001
 
 
 class Difference(TypedDict):
@@ -136,7 +138,10 @@ def _contrast(first: Tally, second: Tally, contrasts: int) -> Contrast:
         found["difference"] = gap = _share_difference(first, second, level)
         found["quality"] = {name: _mean_difference(first, second, name, level) for name in first.mean_quality}
         if min(first.judged, second.judged) >= ENOUGH:
-            found["change"] = "worse" if gap["low"] > 0 else "better" if gap["high"] < 0 else UNCLEAR
+            if gap["low"] > 0 and chance_of_worse(second, first) * contrasts <= GAP_BY_CHANCE:
+                found["change"] = "worse"
+            elif gap["high"] < 0 and chance_of_worse(first, second) * contrasts <= GAP_BY_CHANCE:
+                found["change"] = "better"
             found["topic_warning"] = _topic_warning(first, second, gap)
         if found["change"] == UNCLEAR:
             found["more_needed"] = _more_needed(first, second, gap)
