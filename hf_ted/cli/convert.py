@@ -14,7 +14,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="an export, an archive, a folder, a corpus, a Hub id, or - for standard input"
     )
-    parser.add_argument("--preview", action="store_true", help="show how the start of the file is understood, and stop")
+    parser.add_argument("--preview", action="store_true", help="print the plan by which the file is read, and stop")
     add_reading_flags(parser)
 
 

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..models.conversation import Conversation
+from .assemble.history import starts_of
 from .journal import Journal, listed
 from .options import Options
-from .schema.history import starts_of
-from .schema.not_turns import ABOVE_SPEAKERS, EVENT, MACHINE, NO_TEXT, NOTE, WITHDRAWN
-from .schema.sides import side_of
+from .vocabulary.roles import ABOVE_SPEAKERS, EVENT, MACHINE, NO_TEXT, NOTE, WITHDRAWN, side_of
 
 CONVERSATIONS_JUDGED = 200
 CODE = re.compile(r'<(p|div|html|span)[ >].*>|\[?\s*\{\s*"\w+"\s*:.*[]}]', re.I | re.S)
@@ -66,7 +65,11 @@ class Doubts:
         elif counts["broken"] and options.markup is None:
             yield "A message is a model's raw JSON, perhaps cut short. Fix it, or accept it with `markup='none'`."
         # A vendor's row knows its events, however many they are.
-        reasons = (NO_TEXT,) if journal.vendor else (NO_TEXT, MACHINE, NOTE, EVENT, ABOVE_SPEAKERS, WITHDRAWN)
+        reasons = (
+            (NO_TEXT,)
+            if journal.plan and journal.plan.vendor
+            else (NO_TEXT, MACHINE, NOTE, EVENT, ABOVE_SPEAKERS, WITHDRAWN)
+        )
         if sum(journal.skipped[reason] for reason in reasons) > turns:
             yield "Most records were skipped. If they are messages, give `text_column=` or `keep_notes=True`."
         if sum(whole in self.carried_on for whole in self.wholes) * 4 > judged and options.history is None:

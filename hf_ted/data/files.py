@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePath
 
@@ -10,16 +10,17 @@ from ..models.conversation import Conversation
 from ..models.errors import InputError
 from ..utils.notices import announce
 from . import corpora
+from .detect.file import plan_file
 from .formats import archives, read_file
 from .formats.archives import File
 from .formats.folders import exports_among, matching, splits_of
 from .formats.source import Source
-from .journal import Journal, NoMessages
+from .journal import Journal, NoMessages, NoSuchColumn
 from .options import Options
+from .pipeline import read_records
+from .plan import Plan
 from .records import Record
-from .schema.layouts import read_records
-from .schema.reshaping import Reshaper
-from .schema.vendors import Vendor, vendors_for
+from .vendors import Vendor, vendors_for
 
 
 class InventedId(str):
@@ -40,14 +41,28 @@ def read_one_file(source: Source) -> Iterator[Conversation]:
         with archives.files_in_archive(source) as files:
             yield from Folder(source.path, source.options, source.journal).read(files)
     else:
-        yield from read_records(_records(source), source.options, source.journal)
+        yield from read_records(read_file(inner := _planned(source)), inner.plan, inner.journal)
 
 
-def _records(source: Source) -> Iterator[Record]:
+def _read_among_others(source: Source, has_company: bool) -> Iterator[Conversation]:
+    """A saved plan is that of a folder's first file. A file that lacks its columns is of another kind."""
+    options = source.options
+    try:
+        yield from read_one_file(source)
+    except NoSuchColumn as error:
+        if not (options.plan and has_company):
+            raise
+        kept = {name: getattr(options, name) for name in ("customer", "helpdesk", "keep_notes", "skip_bad")}
+        yield from read_one_file(Source(source.path, Options(**kept), source.journal, source.opener))
+        source.journal.doubts[f"{error} So it was read without the plan."] = None
+
+
+def _planned(source: Source) -> Source:
     inner = source if source.opener else archives.decompressed(source)
     if inner.opener and archives.is_packed(inner):
         raise source.journal.error("it is an archive inside an archive. Unpack the outer one first")
-    return read_file(inner)
+    plan_file(inner)
+    return inner
 
 
 @dataclass
@@ -60,7 +75,7 @@ class Folder:
 
     def read(self, found: Iterator[File] | list[File]) -> Iterator[Conversation]:
         files = exports_among(found, self.journal)
-        for vendor in vendors_for(Options(vendor=self.options.vendor)):
+        for vendor in vendors_for(replace(self.options, text_column=None, speakers=None)):
             own = matching(files, vendor.files)
             if not own or (vendor.has and not any(vendor.fits(self._first_records(file)) for file in own[:5])):
                 continue
@@ -76,9 +91,10 @@ class Folder:
 
     def _read_alone(self, file: File, split: str | None, has_company: bool) -> Iterator[Conversation]:
         position = 0
+        self.journal.whole.plan = None  # a corpus has none
         with self._reading(file, may_be_no_export=has_company and file.opener is not None) as source:
             corpus = None if file.opener else read_corpus(Path(source.path), self.options, source.journal)
-            for position, conversation in enumerate(corpus or read_one_file(source), 1):
+            for position, conversation in enumerate(corpus or _read_among_others(source, has_company), 1):
                 conversation["id"] = conversation["id"] or InventedId(f"{file.name}#{position}")
                 conversation.setdefault("meta", {}).setdefault("file", str(file.name))
                 if split:
@@ -93,21 +109,19 @@ class Folder:
             for file in files:
                 where = {"file": str(file.name), "folder": file.name.parent.name or None}
                 with self._reading(file) as source:
-                    for place, row, value, _ in _records(source):
+                    for place, row, value, _ in read_file(_planned(source)):
                         yield Record(
                             f"{place} of {file.name}", row, value | where if isinstance(value, dict) else value
                         )
                 self.journal.remarks["files"] += 1
 
-        reshaper = Reshaper(vendor, self.options, self.journal)
-        for record in records(name_files if vendor.names else []):
-            reshaper.learn_names(record.value)
-        return read_records(records(files), self.options, self.journal, reshaper)
+        names = (record.value for record in records(name_files if vendor.names else []))
+        return read_records(records(files), Plan(self.options, vendor=vendor), self.journal, names)
 
     def _first_records(self, file: File) -> list[object]:
         with suppress(InputError, OSError):
             source = Source(self.path / file.name, self.options, Journal("", False), file.opener)
-            return [record.value for record in islice(_records(source), 20)]
+            return [record.value for record in islice(read_file(_planned(source)), 20)]
         return []
 
     @contextmanager

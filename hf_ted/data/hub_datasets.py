@@ -64,17 +64,18 @@ def to_dataset_dict(conversations: Iterable[Conversation]) -> "DatasetDict":
 
     splits: dict[str, list[Conversation]] = {}
     labels: set[str] = set()
-    criteria: dict[str, None] = {}
+    criteria: dict[str, bool] = {}  # whether each has names for scores
     has_signals = False
     for conversation in conversations:
         splits.setdefault(conversation.get("split") or NO_SPLIT, []).append(conversation)
         labels.update(str(turn["label"]) for turn in conversation["turns"] if turn.get("label") is not None)
         has_signals = has_signals or any("signals" in turn for turn in conversation["turns"])
-        criteria.update(dict.fromkeys(conversation.get("ratings") or ()))
+        for name, scores in (conversation.get("ratings") or {}).items():
+            criteria[name] = criteria.get(name, False) or any(isinstance(score, str) for score in scores)
     if not splits:
         raise InputError("There are no conversations to make a dataset of. Check the source.")
     label_ids = {label: number for number, label in enumerate(sorted(labels))}
-    features = _features(list(label_ids), list(criteria), has_signals)
+    features = _features(list(label_ids), criteria, has_signals)
     row = partial(_row, label_ids=label_ids, features=features)
     try:
         return DatasetDict({name: Dataset.from_list(list(map(row, part)), features) for name, part in splits.items()})
@@ -140,12 +141,13 @@ def _with_label_names(value: Any, feature: Any) -> Any:
     return value
 
 
-def _features(labels: list[str], criteria: list[str], has_signals: bool) -> "Features":
+def _features(labels: list[str], criteria: dict[str, bool], has_signals: bool) -> "Features":
     from datasets import ClassLabel, Features, List, Value
 
     text = Value("string")
     label = {"label": ClassLabel(names=labels)} if labels else {}
-    ratings = {"ratings": {name: List(Value("float64")) for name in criteria}} if criteria else {}
+    scores = {name: List(text if has_names else Value("float64")) for name, has_names in criteria.items()}
+    ratings = {"ratings": scores} if scores else {}
     signals = {"signals": List(text)} if has_signals else {}
     turn = {"speaker": text, "text": text, **label, **signals, META: text}
     return Features({"id": text, "turns": List(turn), **ratings, "customer": List(text), META: text})
@@ -176,7 +178,7 @@ def _native(row: Fields) -> Fields:
     if "turns" in record:
         record["turns"] = [_native(turn) for turn in record["turns"]]
     ratings = {
-        name: [int(score) if float(score).is_integer() else score for score in scores]
+        name: [int(score) if isinstance(score, float) and score.is_integer() else score for score in scores]
         for name, scores in record.pop("ratings", {}).items()
         if scores is not None
     }

@@ -2,9 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ..models.errors import InputError
 from ..utils.notices import announce, counted
+
+if TYPE_CHECKING:
+    from .plan import Plan
 
 MOST_CHOICES = 24
 # The number of a line or a row, with its file if a source has several.
@@ -19,31 +23,37 @@ class NoMessages(BadRecord):
     """The file is sound, but nothing in it looks like a message."""
 
 
+class NoSuchColumn(BadRecord):
+    """The file lacks a column that the user named."""
+
+
 class Journal:
     def __init__(self, name: str, skip_bad: bool, is_preview: bool = False) -> None:
         self.name = name
         self.skip_bad = skip_bad
         self.is_preview = is_preview
         self.unit = "line"
-        self.is_table = False  # of cells, none of which holds an object
-        self.vendor: str | None = None
+        self.whole = self  # the journal of the folder or dataset that this source is a part of
+        self.plan: Plan | None = None  # by which the latest records of the whole were read
         self.choices: dict[str, None] = {}
-        self.columns: dict[str, None] = {}
         self.doubts: dict[str, None] = {}
         self.skipped: Counter[str] = Counter()
         self.remarks: Counter[str] = Counter()
 
-    def chose(self, choice: str) -> None:
-        self.choices[choice] = None
+    def chose(self, *choices: str) -> None:
+        self.choices.update(dict.fromkeys(choices))
 
-    def chose_columns(self, *choices: str) -> None:
-        self.columns.update(dict.fromkeys(choices))
-        self.choices.update(self.columns)
+    def odd(self, cause: object, outcome: str, place: Place) -> None:
+        """A cell that cannot be read, and that the reading can do without. The first of each kind is named."""
+        self.remarks[f"odd cells ({outcome})"] += 1
+        if self.remarks[f"odd cells ({outcome})"] == 1:
+            self.doubts[f"{self.error(cause, place)} {outcome.capitalize()}."] = None
 
     def error(self, cause: object, place: Place | None = None) -> InputError:
         """An error that ends the reading of this source."""
         where = self.name if place is None else f"{self.name}, {self.unit} {place}"
-        return (NoMessages if isinstance(cause, NoMessages) else InputError)(f"{where}: {str(cause).rstrip('.')}.")
+        kind = type(cause) if isinstance(cause, NoMessages | NoSuchColumn) else InputError
+        return kind(f"{where}: {str(cause).rstrip('.')}.")
 
     def bad(self, cause: object, place: Place) -> None:
         """Stop at a broken record, or list it and go on if the user asked for that."""
@@ -54,11 +64,11 @@ class Journal:
         self.skipped["broken"] += 1
 
     def part(self, name: str) -> "Journal":
-        return Journal(name, self.skip_bad, self.is_preview)
+        part = Journal(name, self.skip_bad, self.is_preview)
+        part.whole = self.whole
+        return part
 
     def absorb(self, part: "Journal") -> None:
-        self.vendor = self.vendor or part.vendor
-        self.columns.update(part.columns)
         self.doubts.update(part.doubts)
         self.choices.update(part.choices)
         self.skipped.update(part.skipped)
@@ -77,6 +87,16 @@ class Journal:
         return f"{self.name}: read {counted(conversations, 'conversation')}, {counted(turns, 'turn')}; " + "; ".join(
             filter(None, parts)
         )
+
+
+class Scratch(Journal):
+    """For a look at a sample. What is broken in it is named when the records are read."""
+
+    def __init__(self, name: str = "", is_preview: bool = False) -> None:
+        super().__init__(name, True, is_preview)
+
+    def bad(self, cause: object, place: Place) -> None:
+        pass
 
 
 def listed(names: Iterable[object], most: int = 30) -> str:

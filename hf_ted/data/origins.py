@@ -19,9 +19,10 @@ from .formats.folders import files_in
 from .formats.source import Source
 from .journal import Journal
 from .options import Options
+from .pipeline import read_records
+from .plan import Plan
 from .records import Record
-from .schema.layouts import read_records
-from .schema.names import SPLITS, plain_word
+from .vocabulary.names import SPLITS, plain_word
 
 DATASETS = ("Dataset", "DatasetDict", "IterableDataset", "IterableDatasetDict")
 
@@ -38,10 +39,10 @@ def name_of_source(source: Any) -> str:
 
 def read_source(source: Any, options: Options, journal: Journal) -> Iterator[Conversation]:
     if _is_a(source, "pandas", "DataFrame"):
-        return read_records(dataframe.records(source, journal), options, journal)
+        return read_records(dataframe.records(source, journal), Plan(options), journal)
     if isinstance(source, list | tuple | Generator):
         journal.unit = "item"
-        return read_records(_numbered(list(x) if isinstance(x, tuple) else x for x in source), options, journal)
+        return read_records(_numbered(list(x) if isinstance(x, tuple) else x for x in source), Plan(options), journal)
     if not isinstance(source, str | os.PathLike):
         return _read_dataset(source, options, journal)
     if source == "-":
@@ -85,7 +86,7 @@ def _read_dataset(source: Any, options: Options, journal: Journal) -> Iterator[C
         part = journal.part(journal.name if name is None else f"{journal.name}, split {name!r}")
         part.unit = "row"
         split = SPLITS.get(plain_word(name or ""))
-        for conversation in read_records(_numbered(hub_datasets.plain_rows(dataset)), options, part):
+        for conversation in read_records(_numbered(hub_datasets.plain_rows(dataset)), Plan(options), part):
             if split:
                 conversation.setdefault("split", split)
             elif name is not None:

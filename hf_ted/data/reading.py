@@ -6,12 +6,14 @@ from typing import Any, Literal, overload
 
 from ..models.conversation import Conversation
 from ..utils.notices import announce
+from .assemble.regulars import Regulars
+from .assemble.spool import SeenIds
 from .doubts import CONVERSATIONS_JUDGED, Doubts
 from .files import InventedId
 from .journal import Journal, listed
-from .options import checked_options
 from .origins import name_of_source, read_source
-from .schema.spool import SeenIds
+from .plan import Plan
+from .plan_file import options_with_plan
 
 
 @overload
@@ -30,11 +32,10 @@ def read_conversations(
     `Dataset`, a `DatasetDict` or the id of a dataset on the Hub. With `stream`, the result is an iterator that holds
     one conversation at a time.
 
-    A notice on standard error says what was guessed, and what is in doubt. These options override the guesses:
-    `format`, `vendor`, `charset`, `delimiter`, `header_row`, `sheet`, `conversation_column`, `speaker_column`,
-    `role_column`, `text_column`, `answer_column`, `turn_column`, `time_column`, `label_column`, `signals_column`,
-    `split_column`, `rating_columns`, `date_order`, `markup`, `history`, `speakers`, `customer`, `keep_notes` and
-    `corpus_variant`. Broken input raises a `ValueError` that names the place and the cause, unless `skip_bad` is set.
+    A notice on standard error says what was guessed, and what is in doubt. `plan` is a file that `hf-ted convert
+    --preview` printed. The other options are that command's flags, such as `text_column`, `rating_columns` and
+    `customer`, and each overrides one guess. Broken input raises a `ValueError` that names the place and the cause,
+    unless `skip_bad` is set.
     """
     conversations = Reading(source, options).announced()
     return conversations if stream else list(conversations)
@@ -45,10 +46,13 @@ class Reading:
 
     def __init__(self, source: Any, options: dict[str, Any], is_preview: bool = False) -> None:
         self.source = source
-        self.options = checked_options(options)
+        self.options = options_with_plan(options)
         self.journal = Journal(name_of_source(source), self.options.skip_bad, is_preview)
         self.count = self.turns = 0
         self.signs = Doubts()
+        # Of the latest conversation.
+        self.plan: Plan | None = None
+        self.is_inferred = False
 
     def conversations(self) -> Generator[Conversation, None, None]:
         options, journal = self.options, self.journal
@@ -56,7 +60,8 @@ class Reading:
         wanted = {name.strip().casefold() for name in options.customer or ()}
         has_customer = False
         with closing(SeenIds()) as seen:
-            for conversation in read_source(self.source, options, journal):
+            for conversation, is_inferred, plan in Regulars(options.helpdesk).settled(self._read()):
+                self.is_inferred, self.plan = is_inferred, plan
                 self.count += 1
                 self.turns += len(conversation["turns"])
                 _settle_id(conversation, self.count, seen, journal)
@@ -76,13 +81,20 @@ class Reading:
                 f"no speaker is the customer {listed(options.customer)}. Name one of {listed(speakers)}"
             )
 
+    def _read(self) -> Iterator[tuple[Conversation, bool, Plan | None]]:
+        """With whether its sides are open. A corpus and the native form are kept as they are."""
+        options = self.options
+        for conversation in read_source(self.source, options, self.journal):
+            plan = self.journal.plan
+            yield conversation, not options.customer and bool(options.helpdesk or (plan and not plan.is_native)), plan
+
     def doubts(self) -> list[str]:
         """Nothing is guessed about a corpus or the native form."""
         journal = self.journal
         if not journal.choices or "native form" in journal.choices:
-            return []
+            return [f"Check: {doubt}" for doubt in list(journal.doubts)[:5]]
         doubts = [*list(journal.doubts)[:5], *self.signs.found(self.turns, self.options, journal)]
-        if self.options.vendor and not journal.vendor:
+        if self.options.vendor and not (journal.plan and journal.plan.vendor):
             doubts.insert(0, f"The vendor {self.options.vendor!r} does not fit, and was not used. Check `vendor=`.")
         return [f"Check: {doubt}" for doubt in doubts]
 

@@ -1,11 +1,13 @@
-"""What a format hands to the schema."""
+"""What a format hands on."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .journal import Place
 
 Json = Any  # a value of a user's file, of which nothing is known. `object` stands where it is only inspected
 Fields = dict[str, Json]  # a row's cells by column, or a JSON object
+Rows = Sequence[Fields]
 
 
 class Record(NamedTuple):

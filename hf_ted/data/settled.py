@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from ..models.conversation import Conversation, customer_turns, known_side, read_turns
+from .assemble.spool import Spool
+from .assemble.timing import DateOrder, Readings, Timing
 from .reading import Reading
-from .schema.spool import Spool
-from .schema.times import EPOCH
-from .schema.timing import DateOrder, Readings, Timing
+from .vocabulary.times import EPOCH
 
 
 class Settled(NamedTuple):
@@ -31,7 +31,7 @@ def read_settled(source: Any, **options: Any) -> Iterator[Settled]:
             turns = conversation["turns"]
             is_stated = conversation.get("customer") or any(known_side(t.get("speaker")) is not None for t in turns)
             sides = customer_turns(conversation, read_turns(conversation))
-            found = conversation, sides, not is_stated, *timing.of(conversation)
+            found = conversation, sides, reading.is_inferred or not is_stated, *timing.of(conversation, reading.plan)
             if is_waiting := is_waiting or order.is_open:
                 waiting.add("", [found])
             else:

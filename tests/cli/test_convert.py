@@ -99,23 +99,33 @@ def test_terminal_escapes_in_a_file_are_printed_as_json_escapes(tmp_path, cli):
     assert line.isprintable() and json.loads(line)["turns"] == [{"text": text}]
 
 
-def test_a_preview_shows_the_shape_the_columns_the_sides_and_the_first_chat_without_reading_on(tmp_path, cli):
+def test_a_preview_shows_the_plan_the_sides_and_the_first_chat_without_reading_on(tmp_path, cli):
     rows = "".join(f"{number},Al\x1b,end-user,Hi\x1b[2J\n{number},Bo,agent,Hello\n" for number in range(2000))
     (tmp_path / "chats.csv").write_text(f'chat_id,author,role,text\n{rows}1,"broken\n')
     assert cli("convert", tmp_path / "chats.csv", "--preview").out.splitlines()[1:] == [
-        "Shape:        csv, delimiter ',', utf-8, header in row 1",
-        "Columns:      text 'text', conversation 'chat_id', speaker 'author', role 'role'",
-        "Customer:     'Al\\x1b'",
-        "Other side:   'Bo'",
+        "# Save it, edit it, and give it as --plan. What it leaves out is guessed.",
+        'format = "csv"',
+        'charset = "utf-8"',
+        'delimiter = ","',
+        "header_row = 1",
+        'layout = "messages"',
+        'conversation_column = "chat_id"',
+        'speaker_column = "author"',
+        'role_column = "role"',
+        'text_column = "text"',
         "",
-        "Conversation '0', turns: 2",
-        "  Al\\u001b: Hi\\u001b[2J",
-        "  Bo: Hello",
+        "# Read:         up to the first 50 conversations or 3,000 records",
+        "# Customer:     'Al\\x1b'",
+        "# Other side:   'Bo'",
+        "#",
+        "# Conversation '0', turns: 2",
+        "#   Al\\u001b: Hi\\u001b[2J",
+        "#   Bo: Hello",
     ]
     cli("convert", tmp_path / "chats.csv", status=2)
 
 
 def test_a_preview_of_an_archive_gives_its_doubts_with_flags(cli):
     printed = cli("convert", SAMPLES / "32_whatsapp_android.zip", "--preview")
-    assert "zip, transcript, vendor whatsapp" in printed.out and "Customer:     not found" in printed.out
+    assert 'name = "whatsapp"' in printed.out and "Customer:     not found" in printed.out
     assert "Give --customer or --role-column" in printed.err

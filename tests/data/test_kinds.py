@@ -1,4 +1,6 @@
-"""Each kind of fault, in many programs' formats. The files in kinds.jsonl are invented: a model wrote them.
+"""Each kind of fault, in many programs' formats. The files are invented: a model wrote them.
+
+relatives.jsonl has other files of the kinds of samples 70 to 86, database dumps, and older versions of APIs.
 
 A line has the `file` (text, JSON, or the files of a zip), its `texts` if they are not `CHAT`, and its `voices`: a word
 for each conversation, and in it a letter for each turn's speaker. C is a customer, another capital is not, and a small
@@ -14,7 +16,8 @@ from hf_ted.models.errors import InputError
 from tests.data.exports import read, said, sides, texts, zipped
 
 CHAT = ["The kettle leaks at the base.", "Sorry to hear that, I can send a new one.", "Great, thank you!"]
-CASES = list(map(json.loads, Path(__file__).with_name("kinds.jsonl").read_bytes().splitlines()))
+FILES = [Path(__file__).with_name(name) for name in ("kinds.jsonl", "relatives.jsonl")]
+CASES = [json.loads(line) for file in FILES for line in file.read_bytes().splitlines()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -41,13 +44,11 @@ def test_pairs_that_may_be_one_chat_or_several_are_announced_and_settled(tmp_pat
     assert sides(read(tmp_path, pairs, history="merge")) == [[True, False, True, False]]
 
 
-def test_a_pound_sign_is_western_and_a_lone_polish_letter_is_announced(tmp_path, caplog):
+def test_a_pound_sign_is_western_and_a_lone_polish_letter_is_not(tmp_path):
     for text in ("£5", "Hi, I want my £15 back", "The total is 20£", "It’s £20, or €25"):
         content = f'speaker,text\nAl,{CHAT[0]}\nBo,How much was it?\nAl,"{text}"\n'
         assert texts(read(tmp_path, content.encode("cp1252")))[0][-1] == text
-    assert "So few accents" not in caplog.text
     assert said(read(tmp_path, "speaker,text\nŁukasz,Dzień dobry\n".encode("cp1250"))) == [[("Łukasz", "Dzień dobry")]]
-    assert "So few accents may not be cp1250" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -77,9 +77,7 @@ def test_a_date_anywhere_in_the_file_settles_the_others(tmp_path):
     ("values", "message"),
     [
         (["31/01/2025", "01/31/2025"], "line 3: .*month-first, but line 2 is day-first"),
-        (["2025-01-31", "2025-02-31"], "line 3: '2025-02-31' is not a time"),
-        (["2025-01-31", "45688"], "line 2: .*several kinds"),
-        (["2025-01-31", "", "2025-01-30"], "line 2: .*one has no time"),
+        (["day 1x", "day 2x", "day 3x"], "line 4: 'day 3x' is not a time"),
     ],
 )
 def test_times_that_cannot_be_compared_are_refused_unless_the_column_is_set_aside(values, message, tmp_path):
@@ -90,3 +88,28 @@ def test_times_that_cannot_be_compared_are_refused_unless_the_column_is_set_asid
 
 def test_a_gap_among_times_that_are_in_order_is_no_obstacle(tmp_path):
     assert order(tmp_path, ["2025-01-30", "", "2025-01-31"]) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("odd", ["2025-02-31 10:00", "soon", "45688", "10:000", "01/31/2025 10:02"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_one_odd_time_stops_nothing_and_its_line_is_named(odd, step, tmp_path, caplog):
+    times = [f"31/01/2025 10:{minute:02}" for minute in range(14)][::step]
+    times[11] = odd
+    assert order(tmp_path, times) == list(range(14))[::step]
+    assert "line 13: " in caplog.text
+
+
+def test_a_row_with_no_time_among_shuffled_ones_follows_the_row_above_it(tmp_path, caplog):
+    assert order(tmp_path, ["2025-01-31", "2025-01-29", "", "2025-01-30"]) == [1, 2, 3, 0]
+    assert "line 4: it has no time" in caplog.text
+
+
+def test_an_odd_turn_number_stops_nothing(tmp_path, caplog):
+    assert order(tmp_path, ["1", "2b", "3"], "turn") == [0, 1, 2]
+    assert "line 3: the turn number '2b'" in caplog.text
+
+
+def test_numbers_that_start_again_in_each_conversation_outrank_a_mistyped_time(tmp_path):
+    rows = [f"{chat},{n},m{n},00:00:1{n}" for chat in "ab" for n in range(5)]
+    rows[1] = "a,1,m1,00:10:11"
+    assert texts(read(tmp_path, "\n".join(["chat_id,utterance_id,text,time", *rows])))[0] == [f"m{n}" for n in range(5)]

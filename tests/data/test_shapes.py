@@ -212,9 +212,9 @@ def test_the_columns_of_a_pair_can_be_named_or_one_read_alone(tmp_path):
     assert texts(read(tmp_path, table.replace("came back", "answer"), text_column="said")) == [[Q1, Q2]]
 
 
-def test_thumbs_that_come_late_in_a_column_of_ratings_stay_in_meta(tmp_path):
+def test_thumbs_that_come_late_in_a_column_of_ratings_are_read(tmp_path):
     table = "conversation_id,query,answer,user_rating\n" + "".join(f"{n},a,b,\n" for n in range(1001)) + "x,a,b,like\n"
-    assert read(tmp_path, table)[-1]["turns"][0]["meta"]["user_rating"] == "like"
+    assert read(tmp_path, table)[-1]["ratings"] == {"user_rating": [1]}
 
 
 def test_every_reply_of_a_forum_is_kept(tmp_path):

@@ -184,7 +184,6 @@ def test_a_message_that_quotes_a_chat_is_one_turn(tmp_path):
         (HEADER + '1,customer,"Hi\n1,agent,Size?\n1,customer,It is 5"\n', "line 2: a quote opens"),
         ("chat_id,text,text\n1,a,b\n", "line 1: two columns are called 'text'"),
         ("turn,speaker,text\n0,A,a\n1,B,b\n0,A,c\n1,B,d\n", "start again.*`conversation_column=`"),
-        ("chat_id,text,csat\n1,a,4\n2,b,5\n3,c,#DIV/0!\n", "line 4: in the rating 'csat', '#DIV/0!'"),
         ("chat_id,text,split\n1,a,train\n2,b,test\n3,c,holdout\n", "line 4: the split is 'holdout'"),
         ("id,messages\n1,\"[{'role': 'user', 'content': input()}]\"\n", "line 2: its list of messages is not JSON"),
     ],

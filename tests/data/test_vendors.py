@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from hf_ted.data.reading import read_conversations
-from hf_ted.data.schema import vendors
+from hf_ted.data import vendors
+from hf_ted.data.plan_file import read_plan
 from hf_ted.models.errors import InputError
 from tests.data.exports import SAMPLES, expected, lines, read, said, sides, texts, zipped
 
@@ -22,7 +23,7 @@ def sample(name):
 def test_the_table_passes_the_checks_of_a_users_file_and_the_docs_name_each_row_and_key():
     table = Path(vendors.__file__).with_suffix(".toml")
     docs = (Path(__file__).parents[2] / "docs/exports.md").read_text(encoding="utf-8")
-    rows = vendors._rows(table, 0)
+    _, rows = read_plan(table)
     assert [name for name in (*(row.name for row in rows), *vars(rows[0])) if f"`{name}`" not in docs] == []
 
 
@@ -187,7 +188,7 @@ def test_a_tabbed_log_loses_the_quotes_of_a_spreadsheet_and_keeps_a_speakers(lin
     assert said(read(tmp_path, content)) == [list(zip(["Al", "Bo"], typed, strict=True))]
 
 
-def test_slack_keeps_threads_apart_from_the_channel_and_reads_unpacked_too(tmp_path):
+def test_slack_keeps_threads_apart_from_the_channel_and_reads_unpacked_too(tmp_path, caplog):
     def post(second, text, **more):
         return {"type": "message", "user": "U1", "ts": f"170000000{second}.000100", "text": text, **more}
 
@@ -206,8 +207,8 @@ def test_slack_keeps_threads_apart_from_the_channel_and_reads_unpacked_too(tmp_p
     for name, content in files.items():
         (tmp_path / "export" / name).write_text(json.dumps(content))
     assert read_conversations(tmp_path / "export") == conversations
-    with pytest.raises(InputError, match="line 1 of help/2025-01-03.json: 'soon' is not a time"):
-        read(tmp_path, zipped(files | {"help/2025-01-03.json": [post(6, "e", ts="soon")]}))
+    read(tmp_path, zipped(files | {"help/2025-01-03.json": [post(6, "e", ts="soon")]}))
+    assert "line 1 of help/2025-01-03.json: 'soon' is not a time" in caplog.text
 
 
 def test_a_messenger_thread_runs_on_over_its_files(tmp_path):

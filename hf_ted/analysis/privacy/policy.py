@@ -1,7 +1,7 @@
 """What of a conversation may be shown: `redact`, `drop_column` and `no_text`."""
 
 from ...data.journal import listed
-from ...data.schema.names import plain_word
+from ...data.vocabulary.names import plain_word
 from ...models.errors import InputError
 from ...utils.notices import announce
 from ..chats import Chat

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from ...data.schema.names import plain_word
+from ...data.vocabulary.names import plain_word
 from ...models.conversation import known_side
 from ..chats import Chat, ChatTurn, customer_names
 from .contact_details import ACCOUNT, CARD, KEEP, PHONE, UNIX_TIME, Numbers, without_addresses

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import atanh, sqrt, tanh
 from typing import TypedDict
 
-from ...data.schema.columns import is_rating
+from ...data.vocabulary.ratings import is_rating
 from ...metrics.correlation import spearman
 from ..findings import Finding
 from ..user_columns import Cell

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from ...models.conversation import Conversation, TurnRecord
 from ...models.errors import InputError
-from ..formats import delimited
+from ..detect.file import plan_file
+from ..formats import read_file
 from ..formats.source import Source
 from ..journal import Journal, Place
 from ..options import Options
 from ..records import Json
-from ..schema.names import plain_word
+from ..vocabulary.names import plain_word
 
 SPLITS = ("train", "validation", "test")
 SPLIT_WORDS = {"trn": "train", "dev": "validation", "tst": "test"} | {split: split for split in SPLITS}
@@ -115,7 +116,9 @@ def csv_rows(file: Path, columns: Collection[str]) -> Iterator[tuple[str, dict[s
         raise InputError(f"{file} is empty. {FRESH_COPY}")
     journal = _ReleaseJournal(str(file), skip_bad=False)
     spellings = {plain_word(name): name for name in columns}
-    for place, _, row, _ in delimited.records(Source(file, Options(), journal)):
+    source = Source(file, Options(format="csv"), journal)
+    plan_file(source)
+    for place, _, row, _ in read_file(source):
         if journal.remarks:
             journal.bad("it has fewer fields than the header", place)
         yield f"line {place} of {file}", {spellings.get(plain_word(name), name): cell for name, cell in row.items()}

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..journal import BadRecord, Journal
 from ..records import Record
-from ..schema.values import as_plain
+from ..vocabulary.values import as_plain
 
 ROWS_AT_A_TIME = 4096
 

@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from typing import Any
 
-from ..schema.values import Shown
+from ..vocabulary.values import Shown
 
 LITERAL = r'"[^"]*"|\\.|\[[^\]]*\]|[_*].'
 NUMBER_PARTS = re.compile(rf"({LITERAL})|([#0][#0,]*(?:\.[#0]*)?)|(.)", re.S)

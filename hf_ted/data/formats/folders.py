@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from ..journal import Journal
 from ..options import Options
-from ..schema.names import SPLITS
-from ..schema.vendors import vendors_for
+from ..vendors import vendors_for
+from ..vocabulary.names import SPLITS
 from . import SUFFIXES, archives
 from .archives import File
 

@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import PurePath
-from typing import IO, TextIO
+from typing import IO, Any, TextIO
 
 from .. import limits
-from ..journal import Journal
+from ..journal import Journal, Scratch
 from ..options import Options
+from ..plan import Plan
 
 HEAD = 2**16
 # No codec yields a lone surrogate, so one can stand for bytes that do not decode until their line is known.
@@ -32,6 +33,8 @@ class Source:
         self.opener = opener
         self.options = options
         self.journal = journal
+        self.plan = Plan(options)
+        self.parsed: Any = None  # what a format worked out for the sample, and needs again
 
     @cached_property
     def first_bytes(self) -> bytes:
@@ -40,13 +43,7 @@ class Source:
 
     @cached_property
     def charset(self) -> str:
-        if self.options.charset:
-            return self.options.charset
-        sample = self._lines_beyond_ascii()
-        charset = _detected(sample)
-        if not charset.startswith(("utf", "cp1252")) and sum(byte > 127 for byte in sample) < 20:
-            self.journal.doubts[f"So few accents may not be {charset}. If they look wrong, give `charset=`."] = None
-        return charset
+        return self.options.charset or _detected(self._lines_beyond_ascii())
 
     @cached_property
     def head(self) -> str:
@@ -75,7 +72,6 @@ class Source:
 
     def batches_of_lines(self) -> Iterator[list[str]]:
         limit, count = limits.RECORD_CHARACTERS, 0
-        self.journal.chose(self.charset)
         with self.open() as file:
             while text := file.read(HEAD) + file.readline(limit):
                 lines = [line + "\n" for line in text.split("\n")]
@@ -86,6 +82,21 @@ class Source:
                 count += len(lines)
                 # Files that were joined end to end have a mark at each seam.
                 yield [line.lstrip("\ufeff") for line in lines] if "\ufeff" in text else lines
+
+    @contextmanager
+    def sampling(self) -> Iterator[None]:
+        journal, self.journal = self.journal, Scratch(self.journal.name, self.journal.is_preview)
+        try:
+            yield
+        finally:
+            self.journal = journal
+
+    @contextmanager
+    def naming_charset(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeError as error:
+            raise self.journal.error(f"it is not {self.charset} ({error}). Give another `charset=`") from None
 
     def not_decoded(self) -> str:
         return f"it has bytes that are not {self.charset}. Save the file again, or give `charset=`"
@@ -117,7 +128,7 @@ def _detected(sample: bytes) -> str:
         return "utf-8"
     import chardet
 
-    # Old code pages fit a short text as well as the right one, so the Mac's is offered only with its line ends.
+    # The old Mac's code page fits a short text as well as Windows' does, so it is offered only with its line ends.
     eras = chardet.EncodingEra.MODERN_WEB
     if sample.count(b"\r") > sample.count(b"\n") and b"\r\n" not in sample:
         eras |= chardet.EncodingEra.LEGACY_MAC

@@ -3,17 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ...models.conversation import known_side
 from .. import limits
-from ..journal import BadRecord, Journal, NoMessages, listed
+from ..journal import BadRecord, NoMessages, Scratch, listed
 from ..records import Record
 from ..sampling import peek
-from ..schema.not_turns import is_event
-from ..schema.reshaping import Reshaper
-from ..schema.speaker_lines import Said, TurnFinder
-from ..schema.vendors import Vendor, composed, vendors_for
+from ..vendors import Vendor
+from ..vocabulary.roles import is_event
 from .paragraphs import Paragraph, paragraphs, plain_lines
 from .source import Source
+from .speaker_lines import Said, TurnFinder
 
 NAMES = ("transcript", "txt")
 SUFFIXES = (".txt", ".log")
@@ -26,16 +24,9 @@ HEADING = re.compile(
 QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"\t\n]|"")*)"(?![^\t\n])')
 
 
-def recognises(source: Source) -> bool:
-    finder = TurnFinder(source.options.speakers, Journal("", False))
-    is_json = source.path.suffix.lower().startswith(".json") and re.search(r"(?m)^\s*[\[{]", source.head)
-    has_names = any(each and each.name for each in finder.openings(source.head.split("\n")[:200]))
-    return (has_names and not is_json) or _vendor(source) is not None
-
-
 def records(source: Source) -> Iterator[Record]:
     speakers: dict[str | None, None] = {}
-    vendor = _vendor(source)
+    vendor = source.plan.vendor
     for record in _by_vendor(source, vendor) if vendor else _by_names(source):
         if len(speakers) < 100 and record.value["speaker"]:
             speakers[record.value["speaker"]] = None
@@ -50,29 +41,13 @@ def records(source: Source) -> Iterator[Record]:
     source.journal.chose(f"speakers {listed(speakers, 6)}")
 
 
-def _vendor(source: Source) -> Vendor | None:
-    """The row whose `line` opens the text. No messenger calls the speakers of its timed lines by their roles."""
-    lines = [line.rstrip() for line in composed(source.head).replace("\xa0", " ").split("\n")]
-    head, lines = "\n".join(lines), lines[:200]
-    for vendor in vendors_for(source.options):
-        if vendor.line and not vendor.transcript:
-            found = [each for line in lines if (each := re.match(vendor.line, line))]
-            top = lines[: 12 if vendor.head_has else 3]
-            is_likely = found and found[0].string in top and re.search(vendor.head_has, head)
-            sides = {known_side(each.groupdict().get("name")) for each in found if "time" in each.re.groupindex}
-            if found and (source.options.vendor or (is_likely and not {True, False} <= sides)):
-                return vendor
-    return None
-
-
 def _by_vendor(source: Source, vendor: Vendor) -> Iterator[Record]:
     """One conversation, in the order in which it is written."""
     is_quoted = _is_from_a_spreadsheet(source.head)
     lines = ((number, (_unquoted(line) if is_quoted else line).rstrip()) for number, line in plain_lines(source))
-    reshaper = Reshaper(vendor, source.options, source.journal)
     try:
         for line, message in vendor.messages_in(lines):
-            yield Record(line, line, reshaper.said(message), 1)
+            yield Record(line, line, message, 1)
     except BadRecord as error:
         raise source.journal.error(error) from None
 
@@ -123,7 +98,7 @@ def _conversations(source: Source) -> Iterator[tuple[str | None, list[Said]]]:
 
 def _blank_lines_between_turns(head: list[Paragraph], source: Source) -> int:
     """0, unless the turns are spaced out, each in a paragraph of its own."""
-    finder = TurnFinder(source.options.speakers, Journal("", False))
+    finder = TurnFinder(source.options.speakers, Scratch())
     counts = [sum(bool(each and each.name) for each in finder.openings(paragraph.lines[:50])) for paragraph in head]
     gaps = [paragraph.blank_lines_above for paragraph, count in zip(head[1:], counts[1:], strict=True) if count]
     return min(gaps) if gaps and counts.count(1) > 4 * sum(count > 1 for count in counts) else 0

@@ -2,15 +2,13 @@
 
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ...models.errors import InputError
 from .. import limits
-from ..journal import listed
 from ..records import Record
-from ..schema.names import named
-from .grid import HEADER_SEARCH_ROWS, Cells, header_score, records_of
+from .grid import Cells, records_of
 from .source import Source
 
 if TYPE_CHECKING:
@@ -26,20 +24,25 @@ def recognises(source: Source) -> bool:
 
 def records(source: Source) -> Iterator[Record]:
     source.journal.unit = "row"
-    return records_of(_cells(source), source.options, source.journal, delimited=False)
+    return records_of(rows(source), source)
 
 
-def _cells(source: Source) -> Iterator[Cells]:
+def rows(source: Source) -> Iterator[Cells]:
+    with opened_workbook(source) as book:
+        for number, cells in book.rows(source.plan.sheet or ""):
+            yield number, number, cells
+
+
+@contextmanager
+def opened_workbook(source: Source) -> Iterator["Workbook"]:
     from .sheets import Workbook
 
     try:
         with source.binary() as file, zipfile.ZipFile(file) as archive:
             _check_archive(archive, source)
-            book = Workbook(archive)
-            sheet = _sheet(book, source)
-            source.journal.chose(f"sheet {sheet!r}")
-            for number, cells in book.rows(sheet):
-                yield Cells(number, number, cells)
+            source.parsed = source.parsed or Workbook(archive)
+            source.parsed.archive = archive
+            yield source.parsed
     except InputError:
         raise
     # On a damaged file the zip, XML and workbook layers raise nearly every built-in exception.
@@ -55,22 +58,3 @@ def _check_archive(archive: zipfile.ZipFile, source: Source) -> None:
         raise source.journal.error(
             f"the workbook unpacks to more than the limit of {limits.WORKBOOK_BYTES:,} bytes. Save the sheet as CSV"
         )
-
-
-def _sheet(book: "Workbook", source: Source) -> str:
-    if source.options.sheet is not None:
-        for sheet in book.parts:
-            if sheet.casefold() == str(source.options.sheet).casefold():
-                return sheet
-        raise source.journal.error(f"there is no sheet {source.options.sheet!r}, only {listed(book.parts)}")
-    heads = {sheet: [cells for _, cells in islice(book.rows(sheet), HEADER_SEARCH_ROWS)] for sheet in book.visible}
-    scores = {sheet: max((header_score(row, source.options) for row in heads[sheet]), default=0) for sheet in heads}
-    best = max(scores, key=lambda sheet: (_has_text(heads[sheet]), scores[sheet], sum(map(len, heads[sheet]))))
-    rivals = [sheet for sheet in heads if scores[sheet] >= max(3, scores[best] - 1) and _has_text(heads[sheet])]
-    if len(rivals) > 1:
-        raise source.journal.error(f"several sheets hold messages: {listed(rivals)}. Choose one with `sheet=`")
-    return best
-
-
-def _has_text(rows: list[list[str]]) -> bool:
-    return any(named("text", [cell for cell in row if len(cell) < 100]) for row in rows)

@@ -11,8 +11,9 @@ from ...data.formats.json_scanner import DECODER
 from ...data.journal import Journal, Place
 from ...data.limits import TOO_DEEP
 from ...data.options import Options
+from ...data.pipeline import read_records
+from ...data.plan import Plan
 from ...data.records import Record
-from ...data.schema.layouts import read_records
 from ...models.conversation import Conversation
 from ...models.errors import InputError
 from .settings import Limits
@@ -55,7 +56,7 @@ def read_conversation(body: bytes, limits: Limits) -> Conversation:
     is_plain = all(isinstance(x, dict) and ("role" in x or "speaker" in x) for x in lists[0][:1])
     options = Options(vendor="" if is_plain else None)
     try:
-        conversations = list(read_records([Record(1, 1, record)], options, _Refusing("", False)))
+        conversations = list(read_records([Record(1, 1, record)], Plan(options), _Refusing("", False)))
     except InputError as error:
         cause = OPTION_ADVICE.sub("", str(error)).rstrip(".")
         raise HTTPException(422, f"Cannot read the conversation: {cause}. {FORM}") from None

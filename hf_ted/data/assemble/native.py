@@ -1,0 +1,56 @@
+"""Turns in this package's own form, which are kept exactly as they are."""
+
+import reprlib
+
+from ...models.conversation import TurnRecord
+from .. import limits
+from ..journal import BadRecord
+from ..records import Fields, Json
+from ..vocabulary.names import has_named
+from ..vocabulary.values import as_label, as_plain, as_signals, as_text
+
+KEYS = frozenset({"speaker", "text", "label", "meta"})
+
+
+def is_native(turns: list[Json]) -> bool:
+    """Whether nothing about these turns needs a guess."""
+    return all(
+        isinstance(turn, dict)
+        and isinstance(turn.get("text"), str)
+        and not isinstance(turn.get("speaker"), dict)
+        and (KEYS.issuperset(turn) or not has_named(turn.keys() - KEYS, "speaker", "role", "label"))
+        for turn in turns
+    )
+
+
+def native_turn(given: Fields) -> TurnRecord:
+    if len(given["text"]) > limits.MESSAGE_CHARACTERS:
+        raise BadRecord(limits.TOO_LONG)
+    turn: Fields = {}
+    if "speaker" in given:
+        turn["speaker"] = _name(given["speaker"])
+    turn["text"] = given["text"]
+    if (label := _name(given.get("label"))) is not None:
+        turn["label"] = as_label(label)
+    others = {key: value for key, value in given.items() if key not in KEYS and value is not None}
+    if others and others.get("signals") != "" and (signals := as_signals(others.get("signals"))) is not None:
+        turn["signals"] = signals
+        del others["signals"]
+    if others or given.get("meta") is not None:
+        turn["meta"] = with_meta(others, given.get("meta"))
+    return turn  # type: ignore[return-value]
+
+
+def with_meta(others: Fields, meta: Json) -> Fields:
+    """A record's `meta`, with its unknown keys added."""
+    if not isinstance(meta, dict | None):
+        raise BadRecord(f"its `meta` is {reprlib.repr(meta)}, not an object. Put it under a key")
+    merged = dict(meta or {})
+    for key, value in others.items():
+        if value is not None:
+            merged[f"{key}_column" if key in merged else key] = value
+    return as_plain(merged)
+
+
+def _name(value: object) -> str | None:
+    return value if value is None or type(value) is str else as_text(value) or None

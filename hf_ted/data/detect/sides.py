@@ -1,0 +1,55 @@
+"""What the speakers' roles mean in this file, and which marks on a row make it no speech."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from ...models.conversation import known_side
+from ..assemble.not_turns import MESSAGE_KINDS
+from ..journal import Journal
+from ..plan import Columns, Plan
+from ..records import Fields, Json, Rows
+from ..vocabulary.names import TEXT, has_named, named, plain_word
+from ..vocabulary.roles import is_event, side_of
+from ..vocabulary.values import is_blank
+
+
+def plan_sides(plan: Plan, sample: Rows, journal: Journal) -> None:
+    columns = plan.columns
+    who = [name for name in (columns.role, columns.speaker) if name]
+    plan.user_is_agent = bool(who) and _user_is_agent(row.get(who[0]) for row in sample)
+    plan.system_speaks = columns.text not in ("content", TEXT) and any(_system_answers(sample, name) for name in who)
+    journal.chose(*["'user' as the helpdesk"] * plan.user_is_agent, *["'system' as a speaker"] * plan.system_speaks)
+    kinds = {name: [plain_word(str(row.get(name))) for row in sample] for name in named("kind", columns.seen)}
+    plan.typed_columns = {name for name, words in kinds.items() if not MESSAGE_KINDS.isdisjoint(words)}
+    plan.spoken_marks = set()
+    for name in [*kinds, *named("private", columns.seen), *named("public", columns.seen)] if who else ():
+        plan.spoken_marks |= {(name, word) for word in _of_whole_exchanges(sample, name, who[0], columns)}
+
+
+def _of_whole_exchanges(sample: Rows, name: str, who: str, columns: Columns) -> set[str]:
+    """The values that a whole exchange between both sides has. They name its channel or subject, as "call" may."""
+    words: dict[str, set[str]] = {}
+    sides: dict[str, set[object]] = {}
+    for row in sample if columns.conversation else ():
+        key, speaker = str(row.get(columns.conversation or "")), str(row.get(who))
+        words.setdefault(key, set()).add(plain_word(str(row.get(name))))
+        if not is_blank(text := row.get(columns.text)) and not is_event(text):
+            side = side_of(speaker[:40], who)
+            # Two agents may write notes to each other, so for a flag it takes the customer's own role.
+            sides.setdefault(key, set()).add(speaker if side is None and has_named([name], "kind") else side)
+    return {min(words[key]) for key, voices in sides.items() if len(words[key]) == 1 and len(voices - {None}) > 1}
+
+
+def _user_is_agent(roles: Iterable[Json]) -> bool:
+    """Some helpdesks call their own staff users. Then the other side is a contact or a customer, and none an agent."""
+    words = {plain_word(role) for role in roles if isinstance(role, str)}
+    sides = [side_of(word) for word in words - {"user", "bot", "system", "lead", "human"}]
+    return "user" in words and True in sides and False not in sides
+
+
+def _system_answers(rows: Sequence[Fields], column: str) -> bool:
+    """In logs of task-oriented dialogue the two speakers are "user" and "system"."""
+    speakers = [plain_word(row[column]) for row in rows if isinstance(row.get(column), str)]
+    if not all(speaker == "system" or known_side(speaker) for speaker in set(speakers)):
+        return False
+    return any(before != "system" == speaker for before, speaker in pairwise(speakers))

@@ -1,1 +1,0 @@
-"""Records to conversations: columns, order and sides."""
