@@ -42,7 +42,7 @@ def read_source(source: Any, options: Options, journal: Journal) -> Iterator[Con
         return read_records(dataframe.records(source, journal), Plan(options), journal)
     if isinstance(source, list | tuple | Generator):
         journal.unit = "item"
-        return read_records(_numbered(list(x) if isinstance(x, tuple) else x for x in source), Plan(options), journal)
+        return read_records(_numbered(map(_as_json, source)), Plan(options), journal)
     if not isinstance(source, str | os.PathLike):
         return _read_dataset(source, options, journal)
     if source == "-":
@@ -93,6 +93,12 @@ def _read_dataset(source: Any, options: Options, journal: Journal) -> Iterator[C
                 conversation.setdefault("meta", {}).setdefault("part", name)
             yield conversation
         journal.absorb(part)
+
+
+def _as_json(record: Any) -> Any:
+    """JSON has no tuples, and a conversation may be a list of ("user", "Hi")."""
+    is_list = isinstance(record, list | tuple)
+    return [list(item) if isinstance(item, tuple) else item for item in record] if is_list else record
 
 
 def _numbered(rows: Iterable[Any]) -> Iterator[Record]:

@@ -123,7 +123,7 @@ def test_written_feedback_is_no_rating():
 
 
 def test_names_with_no_order_are_a_rating_from_a_column_and_in_the_native_form(tmp_path):
-    table = "chat_id,text,ending,cause\n1,a,solved,none\n1,b,solved,none\n2,c,handed_on,policy\n3,d,,\n"
+    table = "chat_id,text,ending,cause\n1,a,solved,none\n1,b,Solved ,none\n2,c,handed_on,policy\n3,d,,\n"
     assert [each.get("ratings") for each in read(tmp_path, table)] == [
         {"ending": ["solved"]},
         {"ending": ["handed_on"]},

@@ -186,3 +186,8 @@ def test_json_that_is_nested_too_deeply_is_refused(depth, copies, tmp_path):
     line = '{"turns": ["a"], "extra": ' + "[" * depth + "]" * depth + "}\n"
     with pytest.raises(InputError, match="line 1: the JSON is nested deeper"):
         read(tmp_path, line * copies)
+
+
+def test_a_list_of_role_pairs_is_a_conversation():
+    chat = [("user", "Hi"), ("assistant", "Hello")]
+    assert said(read_conversations([chat])) == [chat]

@@ -27,6 +27,7 @@ class Ratings:
         self.kinds = kinds
         self.options = options
         self.journal = journal
+        self.spellings: dict[tuple[str, str], str] = {}
 
     def meet(self, names: Iterable[str]) -> None:
         """Columns that the sample lacked."""
@@ -48,10 +49,15 @@ class Ratings:
                 continue
             self.kinds[name] = found
             try:
-                rated[name] = scores_of(cell, found or THUMBS)
+                scores = scores_of(cell, found or THUMBS)
+                rated[name] = self._spelt_alike(name, scores) if found == NAMES_OF_CLASSES else scores
             except BadRecord as error:
                 self.journal.odd(f"in the rating {name!r}, {error}", "it counts as no rating", place)
         return rated
+
+    def _spelt_alike(self, column: str, names: list[str]) -> list[str]:
+        """People type "Solved" and "solved". The first spelling stands for all."""
+        return [self.spellings.setdefault((column, " ".join(name.casefold().split())), name) for name in names]
 
     def agreed(self, rows: Sequence[tuple[TurnRecord | None, Rated]]) -> Rated:
         """A rating repeated on every row is one rater's. One that varies is about the messages, and stays on them."""
