@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 
-from ..data.schema.names import plain_word
+from ..data.vocabulary.names import plain_word
 from .chats import TOOL_CALLS, Chat, ChatTurn
 from .findings import Finding
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from ...data.schema.names import plain_word
+from ...data.vocabulary.names import plain_word
 from ...models.conversation import known_side
 from ..chats import TOOL_CALLS, Chat, ChatTurn, tool_calls
 

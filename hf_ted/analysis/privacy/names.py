@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from functools import lru_cache
 
-from ...data.schema.names import plain_word
+from ...data.vocabulary.names import plain_word
 from ...models.conversation import known_side
 
 NAME = "[name]"

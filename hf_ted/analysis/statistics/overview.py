@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from math import floor
 
-from ...data.schema.columns import is_rating
+from ...data.vocabulary.ratings import is_rating
 from ..findings import Finding, counts_toward_mood
 from ..mood import NOTICEABLE, tone
 from ..user_columns import UserColumns, conversation_cells
