@@ -16,7 +16,7 @@ class RowCollator:
         if self.tokenizer.row_marker not in rows[0]:
             raise InputError(
                 f"The collator needs encoded rows but got the columns {list(rows[0])}. "
-                "Map the dataset through `tokenizer.encode_conversations` first."
+                "Map the dataset through `tokenizer(conversations)` first, where each is a list of turns."
             )
         return dict(self.tokenizer.pad(rows, return_tensors="pt"))
 

@@ -49,7 +49,7 @@ class ConversationModel(PreTrainedModel):
 
     def __init__(self, config: ConversationConfig) -> None:
         super().__init__(config)
-        self._learned: set[bool] = set()  # not empty after a backward pass. DataParallel's replicas share it
+        self._learned: set[bool] = set()  # not empty after a first gradient. DataParallel's replicas share it
 
     @classmethod
     def _new_config(
@@ -142,9 +142,10 @@ class ConversationModel(PreTrainedModel):
             super()._init_weights(module)
 
     def _track_training(self, logits: Tensor, has_labels: bool) -> None:
-        """Warn of an untrained head, and notice training by its backward pass, whoever computes the loss."""
+        """Warn of an untrained head, and notice training by a gradient that is not zero, whoever computes the loss."""
         if self.training and logits.requires_grad:
-            logits.register_hook(lambda _: self._learned.add(True))
+            if not (self.config.trained or self._learned):  # reading a gradient makes the host wait for the device
+                logits.register_hook(lambda gradient: self._learned.add(True) if gradient.any() else None)
         elif not (self.config.trained or self._learned or has_labels):
             warnings.warn(
                 "This model's head was never trained, so its predictions are random. Train it first.", stacklevel=1

@@ -22,11 +22,12 @@ from .conversation import Criteria
 from .criteria import has_classes
 from .devices import device_of, send
 from .encoder_loading import HubOptions, build_encoder, load_encoder
-from .encoder_routes import encode_tokens, mean_of_turns
+from .encoder_routes import Caches, encode_tokens, mean_of_turns
 from .errors import InputError
 from .layout import READING, Layout
 from .modeling_base import ConversationModel, mean_loss
 from .pipeline_quality import DialogueQualityPipeline  # noqa: F401  (saving copies only the files imported here)
+from .rating_targets import targets_of_scores
 from .sentence_rows import context_layout, layout_in_context, sentence_batches
 from .sequences import Sequences
 
@@ -138,7 +139,7 @@ class HanForDialogueQuality(ConversationModel):
     >>> from hf_ted import HanTokenizer
     >>> name = "sentence-transformers/all-MiniLM-L6-v2"
     >>> model = HanForDialogueQuality.from_encoder(name, criteria={"A": [-2, -1, 0, 1, 2]})
-    >>> rows = HanTokenizer.from_encoder(name).encode_conversations([["It broke.", "Sorry."]], return_tensors="pt")
+    >>> rows = HanTokenizer.from_encoder(name)([["It broke.", "Sorry."]], return_tensors="pt")
     >>> model(**rows).logits.shape
     torch.Size([1, 1, 5])
     """
@@ -226,12 +227,13 @@ class HanForDialogueQuality(ConversationModel):
         turn_ids: Tensor | None = None,
         pooling_mask: Tensor | None = None,
         turn_index: Tensor | None = None,
+        cache: Caches = None,
     ) -> Tensor:
         """The first step, and the x of equation 5: from a padded row for each sentence to `[sentences, width]`, or
-        with past context from TED's rows to `[rows * slots, width]`."""
+        with past context from TED's rows to `[rows * slots, width]`. Only a live conversation has a `cache`."""
         if self.config.system == "han":
             with torch.no_grad() if self.config.freeze_encoder and torch.is_grad_enabled() else nullcontext():
-                tokens = encode_tokens(self.encoder, input_ids, attention_mask, self.config, turn_ids)
+                tokens = encode_tokens(self.encoder, input_ids, attention_mask, self.config, turn_ids, cache)
             if turn_ids is not None and pooling_mask is not None and turn_index is not None:
                 return mean_of_turns(tokens, turn_ids, pooling_mask, turn_index.shape[1]).flatten(0, 1)
         else:
@@ -288,13 +290,13 @@ class HanForDialogueQuality(ConversationModel):
         output_hidden_states: bool | None = None,
         **kwargs: Any,
     ) -> HanOutput:
-        """Takes what `HanTokenizer.encode_conversations` gives. With a frozen encoder, `sentence_vectors`
+        """Takes what the tokenizer gives for conversations. With a frozen encoder, `sentence_vectors`
         `[conversations, sentences, width]` from `encode_sentences` may stand in for the tokens.
 
         Shapes are planned on the host. Rows that are left there spare a GPU the wait for reading them back.
         """
         if sentence_turns is None or turn_sides is None:
-            raise InputError("HAN needs sentences and turns. Give it the rows of `tokenizer.encode_conversations`.")
+            raise InputError("HAN needs sentences and turns. Give it `tokenizer(conversations)`, each a list of turns.")
         if self.config.output_hidden_states if output_hidden_states is None else output_hidden_states:
             raise InputError("HAN has no `output_hidden_states=`. Its `encode_sentences` gives the sentence vectors.")
         if output_attentions is None:
@@ -318,7 +320,7 @@ class HanForDialogueQuality(ConversationModel):
         logits = scored["logits"]
         self._track_training(logits, labels is not None)
         return HanOutput(
-            loss=None if labels is None else self._loss(logits, send(labels, logits.device), num_items_in_batch),
+            loss=None if labels is None else self._loss(logits, labels, num_items_in_batch),
             logits=logits,
             sentence_attention=_spread(scored["sentence_weights"], is_sentence) if output_attentions else None,
             turn_attention=_spread(scored["turn_weights"], is_turn) if output_attentions else None,
@@ -326,6 +328,13 @@ class HanForDialogueQuality(ConversationModel):
 
     def _loss(self, logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | int | None) -> Tensor:
         widths = [len(scale) for scale in self.config.criteria.values()]
+        if labels.dim() == 1:
+            # The Trainer has counted one entry for each rating.
+            labels = torch.tensor(targets_of_scores(labels.tolist(), self.config.criteria))
+        elif num_items_in_batch is not None:
+            # It counts every entry that is not -100, which is a whole scale for each rating.
+            num_items_in_batch = num_items_in_batch // max(widths)
+        labels = send(labels, logits.device)
         rated = labels[..., 0] >= 0  # [conversations, criteria]
         shares, log_probabilities = labels.float().clamp(min=0), logits.float().log_softmax(-1)
         losses = -(shares * log_probabilities).sum(-1)  # equation 9, over the raters' histogram
@@ -334,9 +343,6 @@ class HanForDialogueQuality(ConversationModel):
             nmd = (log_probabilities.exp() - shares).cumsum(-1).abs().sum(-1) / steps
             ordered = torch.tensor([not has_classes(x) for x in self.config.criteria.values()], device=logits.device)
             losses = torch.where(ordered, 4 * nmd + 0.2 * losses, losses)
-        # The Trainer counts every entry of `labels` that is not -100, which is a whole scale for each rating.
-        if num_items_in_batch is not None:
-            num_items_in_batch = num_items_in_batch // max(widths)
         return mean_loss((losses * rated).sum(), rated.sum(), num_items_in_batch)
 
 

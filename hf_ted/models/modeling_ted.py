@@ -149,7 +149,7 @@ class TedForConversationEmotion(ConversationModel):
     >>> name = "sentence-transformers/all-MiniLM-L6-v2"
     >>> tokenizer = TedTokenizer.from_encoder(name)
     >>> model = TedForConversationEmotion.from_encoder(name, labels=["anger", "joy", "neutral"])
-    >>> model(**tokenizer.encode_conversations([["Hi!", "Go away."]], return_tensors="pt")).logits.shape
+    >>> model(**tokenizer([["Hi!", "Go away."]], return_tensors="pt")).logits.shape
     torch.Size([1, 2, 3])
     """
 
@@ -243,7 +243,7 @@ class TedForConversationEmotion(ConversationModel):
         target_probabilities: Tensor | None = None,
         **kwargs: Any,
     ) -> TedOutput:
-        """Takes what `TedTokenizer.encode_conversations` gives. Only a live conversation has a `cache`.
+        """Takes what the tokenizer gives for conversations. Only a live conversation has a `cache`.
 
         `target_probabilities`, `[rows, turns, labels]` and zero wherever `labels` is -100, are learnt in their place.
         """
@@ -254,7 +254,9 @@ class TedForConversationEmotion(ConversationModel):
             or speaker_ids is None
             or turn_index is None
         ):
-            raise InputError("TED needs to know where turns lie. Give it the rows of `tokenizer.encode_conversations`.")
+            raise InputError(
+                "TED needs to know where turns lie. Give it `tokenizer(conversations)`, each a list of turns."
+            )
         if layout is not None and not torch.compiler.is_compiling() and len(layout):
             Layout.of(self.config).require_same(Layout.from_numbers(layout[0].tolist()))
         if output_attentions is None:

@@ -1,9 +1,12 @@
 """What both tokenizers share: wrapping an encoder's own, and padding rows of conversations."""
 
+import inspect
 import os
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
 import torch
 from transformers import (
     AutoTokenizer,
@@ -20,6 +23,16 @@ if TYPE_CHECKING:
     from typing import Self
 
 MODEL_OPTIONS = ("dtype", "torch_dtype", "device_map", "max_memory", "offload_folder", "quantization_config")
+# Arguments of an ordinary call, with the values that hold for conversations anyway.
+ALWAYS_SO = {
+    "truncation": (None, True, False, "longest_first", "only_first", "do_not_truncate"),
+    "add_special_tokens": (True,),
+    "padding_side": (None, "right"),
+    "return_attention_mask": (None, True),
+    "return_overflowing_tokens": (True, False),
+    "return_token_type_ids": (None, False),
+    "verbose": (True, False),
+}
 
 
 class ConversationTokenizer(TokenizersBackend):
@@ -31,6 +44,8 @@ class ConversationTokenizer(TokenizersBackend):
     row_marker: ClassVar[str]
     # What each ragged field is padded with, besides `input_ids`.
     fill_values: ClassVar[Mapping[str, float]]
+    token_fields: ClassVar[tuple[str, ...]] = ("input_ids",)  # those with an entry for each token
+    encode_conversations: Callable[..., BatchEncoding]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # Loaders hand the model's options to the tokenizer too, which would try to save them.
@@ -62,6 +77,32 @@ class ConversationTokenizer(TokenizersBackend):
         """Each text's own token ids, with no markers."""
         return vocabulary_of(self).encode(texts)
 
+    def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> BatchEncoding:
+        """The rows of conversations, as from `encode_conversations`, whose arguments it takes beside `padding`,
+        `pad_to_multiple_of` and `truncation`. A string, or a list of strings, is tokenised as by the encoder.
+
+        No turn is dropped, whatever `truncation` says: a long conversation goes on in further rows.
+        """
+        own = inspect.signature(self.encode_conversations).parameters.keys() - {"conversations"}
+        if text is None or kwargs.get("is_split_into_words") or _is_text(text):
+            if misplaced := kwargs.keys() & own - {"max_length", "return_tensors"}:
+                raise InputError(
+                    f"`{min(misplaced)}=` goes with conversations, but a list of strings is a batch of plain texts. "
+                    "Give a list of conversations, each a list of turns, and `Dataset.map` its `batched=True`."
+                )
+            return super().__call__(text, *args, **kwargs)
+        padding = {name: kwargs.pop(name, None) for name in ("padding", "pad_to_multiple_of", "return_tensors")}
+        options = {name: x for name, x in kwargs.items() if name not in ALWAYS_SO or x not in ALWAYS_SO[name]}
+        if unknown := ["text_pair"] * bool(args) or sorted(options.keys() - own):
+            raise InputError(
+                f"Conversations cannot be tokenised with this `{unknown[0]}=`. They take padding, truncation, "
+                f"pad_to_multiple_of, {', '.join(sorted(own))}."
+            )
+        rows = self.encode_conversations(text, **options)
+        if padding["return_tensors"] or padding["padding"] not in (None, False, "do_not_pad"):
+            return self.pad(rows, max_length=options.get("max_length"), **padding)
+        return rows
+
     def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding:
         """Pad rows of conversations on the right, every ragged field to its own longest.
 
@@ -72,14 +113,50 @@ class ConversationTokenizer(TokenizersBackend):
             columns = {name: [row[name] for row in encoded_inputs] for name in encoded_inputs[0]}
         if self.row_marker not in columns:
             return super().pad(encoded_inputs, *args, **kwargs)
-        arrays = pad_columns(columns, {"input_ids": self.pad_token_id, **self.fill_values})
+        columns = self._without_raw_label(_one_row_each(columns, self.row_marker))
+        fill_values = {"input_ids": self.pad_token_id, **self.fill_values}
+        arrays = pad_columns(columns, fill_values)
+        for name in arrays.keys() & self.token_fields:
+            if extra := self._extra_padding(arrays[name].shape[1], kwargs):
+                arrays[name] = np.pad(arrays[name], ((0, 0), (0, extra)), constant_values=fill_values[name])
+        # Apple's GPUs have no float64.
+        arrays = {name: x.astype(np.float32) if x.dtype == np.float64 else x for name, x in arrays.items()}
         tensor_type = kwargs.get("return_tensors")
         if tensor_type == "pt":
             return BatchEncoding({name: torch.from_numpy(array) for name, array in arrays.items()})
         return BatchEncoding(arrays if tensor_type else {name: array.tolist() for name, array in arrays.items()})
 
+    def _extra_padding(self, longest: int, options: Mapping[str, Any]) -> int:
+        """How many more tokens than the longest row's the options ask for. No row grows beyond the window."""
+        width, multiple = longest, options.get("pad_to_multiple_of") or 1
+        if options.get("padding") == "max_length":
+            width = max(longest, options.get("max_length") or getattr(self, "window", 0))
+        return max(min(width + -width % multiple, getattr(self, "window", sys.maxsize)) - longest, 0)
+
+    def _without_raw_label(self, columns: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The Trainer keeps a dataset's `label` column, and its collator would put that in the place of `labels`."""
+        return {name: x for name, x in columns.items() if name != "label"} if "labels" in columns else columns
+
     def _finish(self, columns: Mapping[str, Sequence[object]], return_tensors: str | None) -> BatchEncoding:
         return self.pad(columns, return_tensors=return_tensors) if return_tensors else BatchEncoding(columns)
+
+
+def _is_text(inputs: object) -> bool:
+    if isinstance(inputs, str):
+        return True
+    return isinstance(inputs, Sequence | np.ndarray) and all(isinstance(item, str) for item in inputs)
+
+
+def _one_row_each(columns: Mapping[str, Any], marker: str) -> Mapping[str, Any]:
+    """`Dataset.map` without `batched=True` stores all the rows of a conversation as one example."""
+    if not len(columns[marker]) or np.ndim(columns[marker][0][:1]) < 2:
+        return columns
+    if any(len(rows) != 1 for rows in columns[marker]):
+        raise InputError(
+            "An example holds a conversation of several rows. Map the dataset with `batched=True` and "
+            "`remove_columns=dataset.column_names`, which gives each row an example of its own."
+        )
+    return {name: x if name == "label" else [rows[0] for rows in x] for name, x in columns.items()}
 
 
 def speaker_token_names(count: int) -> list[str]:

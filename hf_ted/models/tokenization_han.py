@@ -1,27 +1,31 @@
 """Conversations to sentences, grouped into one turn for each run of posts by the same side."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from transformers import BatchEncoding
 
-from .conversation import ConversationInput, Criteria, Customer, Inputs, as_conversations
-from .criteria import histogram
+from .columns import Column, one_each, with_columns
+from .conversation import Criteria, Customer, Inputs
 from .encoder_loading import HubOptions, load_encoder_config, position_limit
 from .errors import InputError
 from .layout import READING, Layout
-from .rows import IGNORED
+from .rating_targets import bare_scores, rating_targets
 from .sentence_rows import MergedTurn, SentenceRows, context_layout, merge_turns, read_sentences, sentence_rows
 from .tokenization_base import ConversationTokenizer, speaker_token_names, vocabulary_of
 from .units import Pool
+
+if TYPE_CHECKING:
+    # Saving copies the files named here. Between its saves, the Trainer pushes no code but the tokenizer's.
+    from .modeling_han import HanForDialogueQuality  # noqa: F401
 
 
 class HanTokenizer(ConversationTokenizer):
     """An encoder's tokenizer that lays a conversation's sentences end to end.
 
     >>> tokenizer = HanTokenizer.from_encoder("sentence-transformers/all-MiniLM-L6-v2")
-    >>> tokenizer.encode_conversations([["It broke. Help!", "Sorry."]], customer="A").sentence_turns
+    >>> tokenizer([["It broke. Help!", "Sorry."]], customer="A").sentence_turns
     [[0, 0, 1]]
     """
 
@@ -69,23 +73,38 @@ class HanTokenizer(ConversationTokenizer):
         self,
         conversations: Inputs,
         *,
+        labels: Column = None,
+        speakers: Column = None,
         criteria: Criteria | None = None,
         customer: Customer = None,
+        max_length: int | None = None,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
         """One row for each conversation. Padded only when tensors are asked for, so it suits `Dataset.map`.
+
+        Args:
+            labels: In place of the records' `ratings`, each conversation's score or class, a list of several raters',
+                or a dict of these by criterion.
+            speakers: For each conversation a list with an entry for each turn.
+            criteria: The model's. It is needed for all ratings but one number for each conversation.
 
         Returns:
             input_ids `[conversations, tokens]`: the sentences end to end, each between two markers
             sentence_lengths, sentence_turns `[conversations, sentences]`
             turn_sides `[conversations, turns]`: 1 for the customer, 0 for the helpdesk
             labels `[conversations, criteria, widest scale]`: only with `criteria`. The raters' histogram, with zeros
-                beyond a narrower scale, or -100 throughout for a criterion that the conversation lacks
+                beyond a narrower scale, or -100 throughout for a criterion that the conversation lacks. With only
+                `labels` it is `[conversations]`, the numbers as given, which the model places on its scale
         """
-        given = list(as_conversations(conversations)[0])
+        if max_length is not None and max_length < self.sentence_window:
+            raise InputError("HAN reads a conversation whole, sentence by sentence. Leave out `max_length=`.")
+        given, single = with_columns(conversations, speakers=speakers)
         columns = self._end_to_end(self._read(given, customer))
+        entries = None if labels is None else one_each("labels", labels, len(given), single)
         if criteria is not None:
-            columns["labels"] = [_targets(conversation, criteria) for conversation in given]
+            columns["labels"] = rating_targets(given, criteria, entries)
+        elif entries is not None:
+            columns["labels"] = bare_scores(entries)
         return self._finish(columns, return_tensors)
 
     def encode_blocks(self, conversations: list[list[MergedTurn]]) -> dict[str, Sequence[object]]:
@@ -106,11 +125,3 @@ class HanTokenizer(ConversationTokenizer):
             "sentence_turns": [[n for n, turn in enumerate(turns) for _ in turn.sentences] for turns in conversations],
             "turn_sides": [[int(turn.customer) for turn in turns] for turns in conversations],
         }
-
-
-def _targets(conversation: ConversationInput, criteria: Criteria) -> list[list[float]]:
-    if not isinstance(conversation, Mapping):
-        raise InputError("With `criteria`, give whole records with their `ratings`. A list of turns has none to learn.")
-    widest = max(map(len, criteria.values()))
-    histograms = [histogram(conversation, name, scale) for name, scale in criteria.items()]
-    return [shares + [0.0] * (widest - len(shares)) if shares else [float(IGNORED)] * widest for shares in histograms]

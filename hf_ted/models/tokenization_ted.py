@@ -3,18 +3,23 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from transformers import BatchEncoding
 
+from .columns import Column, keys_in, with_columns
 from .configuration_ted import TedConfig
-from .conversation import ConversationInput, Inputs, Turn, as_conversations, name_of
+from .conversation import ConversationInput, Inputs, Turn, items_of, name_of
 from .encoder_loading import HubOptions, load_encoder_config
-from .errors import InputError
-from .layout import Layout
+from .errors import InputError, require_number
+from .layout import MIN_WINDOW, Layout
 from .rows import IGNORED, ROW_PADDING, write_row
 from .tokenization_base import ConversationTokenizer, speaker_token_names, vocabulary_of
 from .units import read_units
+
+if TYPE_CHECKING:
+    # Saving copies the files named here. Between its saves, the Trainer pushes no code but the tokenizer's.
+    from .modeling_ted import TedForConversationEmotion  # noqa: F401
 
 
 class TurnLocation(NamedTuple):
@@ -30,12 +35,14 @@ class TedTokenizer(ConversationTokenizer):
     """An encoder's tokenizer with `[TURN]` added.
 
     >>> tokenizer = TedTokenizer.from_encoder("sentence-transformers/all-MiniLM-L6-v2")
-    >>> tokenizer.decode(tokenizer.encode_conversations([["Hi!", "Go away."]]).input_ids[0])
-    '[CLS] hi! [TURN] go away. [TURN]'
+    >>> rows = tokenizer([["Hi!", "Go away."]], labels=[[1, 0]])
+    >>> tokenizer.decode(rows.input_ids[0]), rows.labels
+    ('[CLS] hi! [TURN] go away. [TURN]', [[1, 0]])
     """
 
     row_marker = "turn_ids"
     fill_values = {**ROW_PADDING, "labels": IGNORED, "signal_bits": IGNORED, "target_probabilities": 0.0}
+    token_fields = ("input_ids", "attention_mask", "turn_ids", "pooling_mask")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if missing := [name for name in Layout._fields if name not in kwargs and name not in Layout._field_defaults]:
@@ -91,11 +98,20 @@ class TedTokenizer(ConversationTokenizer):
         self,
         conversations: Inputs,
         *,
+        labels: Column = None,
+        speakers: Column = None,
         label2id: Mapping[str, int] | None = None,
         signals: Sequence[str] | None = None,
+        max_length: int | None = None,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
         """The rows of a list of conversations. Padded only when tensors are asked for, so it suits `Dataset.map`.
+
+        Args:
+            labels, speakers: For each conversation a list with an entry for each turn, in place of the turns' own.
+            label2id: The model's. It is needed for labels that are names, and for the turns' own `label`.
+            signals: The model's, to learn the turns' own `signals`.
+            max_length: The most tokens in a row, where that is less than the window.
 
         Returns:
             input_ids, attention_mask `[rows, tokens]`
@@ -105,16 +121,21 @@ class TedTokenizer(ConversationTokenizer):
             turn_index `[rows, turns]`: the caller's index of the turn, -1 where the row does not answer for it
             conversation_index `[rows]`
             layout `[rows, settings]`: the tokenizer's settings, which the model checks
-            labels `[rows, turns]`: only with `label2id`; -100 for context and for turns with no label
+            labels `[rows, turns]`: only with `labels` or `label2id`; -100 for context and for turns with no label
             signal_bits `[rows, turns]`: only with `signals`. Bit n is set for the n-th; -100 as in `labels`
 
         With `unit="sentence"` a slot holds a sentence, and a turn's targets stand at its last slot in a row.
         """
-        given = list(as_conversations(conversations)[0])
+        given, _ = with_columns(conversations, labels=labels, speakers=speakers)
         layout, vocabulary = Layout.of(self), vocabulary_of(self)
         numbers = layout.to_numbers()
+        if max_length is not None:
+            require_number("max_length", max_length, MIN_WINDOW, whole=True)
+            layout = layout._replace(window=min(max_length, layout.window))
+        if labels is None:
+            _require_targets(given, ["label"] * (label2id is not None) + ["signals"] * bool(signals))
         targets: dict[str, Callable[[Turn, ConversationInput], int]] = {}
-        if label2id is not None:
+        if label2id is not None or labels is not None:
             targets["labels"] = partial(_label_id, label2id)
         if signals is not None:
             targets["signal_bits"] = partial(_signal_bits, signals)
@@ -132,6 +153,14 @@ class TedTokenizer(ConversationTokenizer):
                         [target(units[t].turn, given[number]) if t in last else IGNORED for t, _ in row.pieces]
                     )
         return self._finish(columns, return_tensors)
+
+    def _without_raw_label(self, columns: Mapping[str, Any]) -> Mapping[str, Any]:
+        if "label" in columns and "labels" not in columns:
+            raise InputError(
+                "The `label` column does not follow the rows. Give it to the tokenizer, as "
+                '`tokenizer(conversations, labels=batch["label"])`.'
+            )
+        return super()._without_raw_label(columns)
 
     def turn_tokens(self, turns: Sequence[Turn]) -> list[list[int]]:
         """For the pipeline that a checkpoint of format 1 carries."""
@@ -155,6 +184,19 @@ class TedTokenizer(ConversationTokenizer):
         ]
 
 
+def _require_targets(conversations: Sequence[ConversationInput], wanted: Sequence[str]) -> None:
+    """A key that holds None is a turn left unlabelled, as in a test split. No such key at all is a mistake."""
+    items = [item for conversation in conversations for item in items_of(conversation)] if wanted else []
+    if items and not set(wanted) & set(found := keys_in(items)):
+        seen = f"The turns have the keys {', '.join(found)}" if found else "The turns have no keys"
+        if outer := keys_in(conversations):
+            seen += f", and the conversations {', '.join(outer)}"
+        raise InputError(
+            f"No turn has a {' or '.join(f'`{key}`' for key in wanted)}, so there is nothing to learn. {seen}. "
+            "Rename the key, or give `labels=` a list for each conversation."
+        )
+
+
 def _signal_bits(names: Sequence[str], turn: Turn, conversation: ConversationInput) -> int:
     if turn.signals is None:
         return IGNORED
@@ -166,9 +208,16 @@ def _signal_bits(names: Sequence[str], turn: Turn, conversation: ConversationInp
     return sum(1 << number for number, name in enumerate(names) if name in turn.signals)
 
 
-def _label_id(label2id: Mapping[str, int], turn: Turn, conversation: ConversationInput) -> int:
-    if turn.label is None:
+def _label_id(label2id: Mapping[str, int] | None, turn: Turn, conversation: ConversationInput) -> int:
+    if turn.label is None or turn.label == IGNORED:
         return IGNORED
+    if label2id is None:
+        if type(turn.label) is int and turn.label >= -1:
+            return turn.label if turn.label >= 0 else IGNORED
+        raise InputError(
+            f"Turn {turn.position} of {name_of(conversation)} has the label {turn.label!r}, which is no id. For names, "
+            "add `label2id=model.config.label2id`."
+        )
     if isinstance(turn.label, str) and turn.label in label2id:
         return label2id[turn.label]
     # A `ClassLabel` column holds ids, and -1 for no label.

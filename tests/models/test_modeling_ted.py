@@ -199,7 +199,7 @@ def test_turn_vectors_and_attention_come_on_request(encoder):
 
 def test_a_batch_with_no_labelled_turn_gives_zero_loss_and_gradient(encoder):
     pipe = ted(encoder, class_weights=[1.0, 2.0, 3.0])
-    rows = pipe.tokenizer.encode_conversations([TURNS], label2id=pipe.model.config.label2id, return_tensors="pt")
+    rows = pipe.tokenizer([TURNS], labels=[None], return_tensors="pt")
     for count in (None, torch.tensor(0)):
         loss = pipe.model.train()(**rows, num_items_in_batch=count).loss
         loss.backward()

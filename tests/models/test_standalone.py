@@ -75,7 +75,7 @@ def test_load_runs_none_of_the_checkpoints_code(encoder, tmp_path):
 def test_a_checkpoint_carries_only_its_own_models_code(emotion_checkpoint, quality_checkpoint):
     ted, han = ({file.stem for file in x.glob("*.py")} for x in (emotion_checkpoint, quality_checkpoint))
     assert ted | han == {file.stem for file in BUNDLED_CODE.glob("*.py")} - {"__init__", "collators"}
-    assert [name for name in ted if re.search("han|quality|criteria|sentence_rows|sequences", name)] == []
+    assert [name for name in ted if re.search("han|quality|criteria|rating|sentence_rows|sequences", name)] == []
     assert [name for name in han if re.search("_ted|emotion|^results", name)] == []
 
 
