@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from datasets import Dataset
 from transformers import EvalPrediction, HfArgumentParser, Trainer, TrainingArguments, set_seed
 
-from hf_ted import EmotionF1, TedCollator, TedForConversationEmotion, TedTokenizer, read_conversations
+from hf_ted import EmotionF1, TedForConversationEmotion, TedTokenizer, calibrate, read_conversations
 
 
 @dataclass
@@ -32,7 +32,7 @@ def main() -> None:
         # A conversation can become several rows, so this maps batches and drops the old column.
         dataset = Dataset.from_list([{"turns": each["turns"]} for each in conversations if each.get("split") == split])
         return dataset.map(
-            lambda batch: tokenizer.encode_conversations(batch["turns"], label2id=model.config.label2id),
+            lambda batch: tokenizer(batch["turns"], label2id=model.config.label2id),
             batched=True,
             remove_columns=dataset.column_names,
         )
@@ -49,11 +49,12 @@ def main() -> None:
         args=training_args,
         train_dataset=examples("train"),
         eval_dataset=examples("validation"),
-        data_collator=TedCollator(tokenizer),
         processing_class=tokenizer,
         compute_metrics=compute_metrics,
     )
     trainer.train(resume_from_checkpoint=training_args.resume_from_checkpoint)
+    dev = [each for each in conversations if each.get("split") == "validation"]
+    calibrate(model, tokenizer, dev)  # the pipeline's temperature, and the score below which a turn is unsure
     trainer.save_model()
     trainer.log_metrics("eval", trainer.evaluate())
 

@@ -3,6 +3,7 @@
 python examples/run_quality.py --data rated.jsonl --criterion csat --output_dir runs/csat --learning_rate 5e-4
 """
 
+import random
 from dataclasses import dataclass, field
 
 import torch
@@ -37,19 +38,20 @@ def main() -> None:
         for each in hf_ted.read_conversations(args.data)
         if each.get("ratings", {}).get(args.criterion) and each.get("split") != "test"
     ]
-    rows = tokenizer.encode_conversations(rated, criteria=model.config.criteria)
-    parts = Dataset.from_dict(dict(rows)).train_test_split(test_size=0.1, seed=0)
+    random.shuffle(rated)
+    dev, train = rated[: len(rated) // 10 + 1], rated[len(rated) // 10 + 1 :]
+    train_rows, dev_rows = (Dataset.from_dict(tokenizer(x, criteria=model.config.criteria).data) for x in (train, dev))
 
     trainer = Trainer(
-        model,
-        training_args,
-        hf_ted.HanCollator(tokenizer),
-        parts["train"],
-        parts["test"],
+        model=model,
+        args=training_args,
+        train_dataset=train_rows,
+        eval_dataset=dev_rows,
         processing_class=tokenizer,
         compute_metrics=compute_metrics,
     )
     trainer.train()
+    hf_ted.calibrate(model, tokenizer, dev)
     trainer.save_model()
     trainer.log_metrics("eval", trainer.evaluate())
 

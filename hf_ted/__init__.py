@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .analysis.result import Analysis
     from .analysis.run import analyze
     from .data.reading import read_conversations
+    from .inference.joint import load_both
     from .inference.loading import load
     from .labelling.run import label
     from .metrics.evaluate_metrics import NMD, RSNOD, EmotionF1
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from .models.tokenization_han import HanTokenizer
     from .models.tokenization_ted import TedTokenizer
     from .training.api import train
+    from .training.own_trainer import calibrate
 
 __all__ = [
     "NMD",
@@ -43,8 +45,10 @@ __all__ = [
     "TedForConversationEmotion",
     "TedTokenizer",
     "analyze",
+    "calibrate",
     "label",
     "load",
+    "load_both",
     "read_conversations",
     "train",
 ]
@@ -54,6 +58,7 @@ _MODULES = {
     "analysis.result": ("Analysis",),
     "analysis.run": ("analyze",),
     "data.reading": ("read_conversations",),
+    "inference.joint": ("load_both",),
     "inference.loading": ("load",),
     "labelling.run": ("label",),
     "metrics.evaluate_metrics": ("NMD", "RSNOD", "EmotionF1"),
@@ -67,6 +72,7 @@ _MODULES = {
     "models.pipeline_quality": ("DialogueQualityPipeline",),
     "models.tokenization_han": ("HanTokenizer",),
     "models.tokenization_ted": ("TedTokenizer",),
+    "training.own_trainer": ("calibrate",),
     "training.api": ("train",),
 }
 

@@ -64,7 +64,7 @@ class Handler(BaseHTTPRequestHandler):
         if repo.startswith("readonly/"):
             return self.answer({"error": "not yours"}, 403)
         if action in ("branch", "commit"):
-            self.server.changes.append((repo, action, path.rpartition("/")[2]))
+            self.server.changes.append((repo, action, path.partition(f"/{action}/")[2]))
         if action == "branch":
             return self.answer({})
         if action == "preupload":
@@ -79,6 +79,7 @@ class Handler(BaseHTTPRequestHandler):
             elif line["key"] == "lfsFile":
                 self.server.repos[repo][line["value"]["path"]] = self.server.large_files[line["value"]["oid"]]
         commit = self.commit_of(repo)
+        self.server.history.append((repo, dict(self.server.repos[repo])))
         return self.answer({"commitUrl": f"{self.server.url}/{repo}/commit/{commit}", "commitOid": commit})
 
     def do_PUT(self):
@@ -111,10 +112,10 @@ class Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving():
     """Yields the server. `repos` maps each id to its files, `changes` lists the new branches and the commits with
-    their revisions, and `environment` points a process's client at it."""
+    their revisions, `history` a repository's files after each commit, and `environment` points a client at it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.repos, server.large_files, server.url = {}, {}, f"http://127.0.0.1:{server.server_port}"
-        server.changes, server.private = [], set()
+        server.changes, server.history, server.private = [], [], set()
         server.environment = {"HF_ENDPOINT": server.url, "HF_TOKEN": "stand-in", "HF_HUB_OFFLINE": "0"}
         server.environment |= {"HF_HUB_DISABLE_XET": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1"}
         server.environment["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # `datasets` would report each load to another host

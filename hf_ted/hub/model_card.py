@@ -13,10 +13,10 @@ from ..evaluation.class_report import CLASS_TITLES
 from ..evaluation.emotion_report import F1_TITLES
 from ..evaluation.reports import format_results
 from ..metrics.ordinal import DISTANCES
+from ..models.cards import REPO_PLACEHOLDER, USAGE
 from ..utils.tables import format_table
 from ..utils.terminal import printable
 
-REPO_PLACEHOLDER = "PATH_OR_REPO_ID"
 # Settings that the card shows in another form, or that mean nothing to its reader.
 UNLISTED = {"text_config", "encoder_name", "trained", "initializer_range", "criteria", "criteria_order", "baselines"}
 # Emphasis, code, maths, the target of a link, and a backslash that could free a bar. `snake_case` is none of them.
@@ -40,7 +40,7 @@ def model_card(config: PreTrainedConfig, record: Mapping[str, Any], name: str) -
         template_path=str(Path(__file__).with_name("card_template.md")),
         model_name=header.model_name,
         config=config,
-        repo=REPO_PLACEHOLDER,
+        usage=USAGE.format(task=config.task, repo=REPO_PLACEHOLDER),
         targets=escape(format_table(columns, list(getattr(config, config.targets_name).items()))),
         data=data,
         judges=escape(", ".join(data.get("labelled_by", ()))),
@@ -62,6 +62,15 @@ def joint_card(config: PreTrainedConfig, record: Mapping[str, Any], name: str, v
         judges=escape(", ".join(record["data"]["labelled_by"])),
         verdict=escape(verdict),
     ).content
+
+
+def starter_card(config: PreTrainedConfig) -> str:
+    """For a starter's own repository: its card, with the usage that a repository has."""
+    card = ModelCard(config.base_card)
+    card.data.tags = ["hf-ted", config.task, "custom_code"]
+    opening, heading, rest = card.text.partition("\n## ")
+    usage = USAGE.format(task=config.task, repo=REPO_PLACEHOLDER)
+    return f"---\n{card.data}\n---\n{opening}\nThis repository holds its {config.task} model.\n\n{usage}{heading}{rest}"
 
 
 def escape(text: str) -> str:

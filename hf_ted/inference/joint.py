@@ -6,10 +6,7 @@ from functools import partial
 from itertools import tee
 from typing import Any
 
-import torch
-
 from ..models.conversation import ConversationInput, customer_turns
-from ..models.layout import Layout
 from ..models.pipeline_emotion import ConversationEmotionPipeline
 from ..models.pipeline_quality import DialogueQualityPipeline
 from ..models.pools import Steps, answer_pools, pools_of
@@ -17,7 +14,7 @@ from ..models.predictor_emotion import StartedRows
 from ..models.predictor_quality import QualityPredictor
 from ..models.quality_results import QualityResult
 from ..models.results import TurnResult
-from ..models.sentence_rows import context_layout, marked_sentences
+from ..models.sentence_rows import marked_sentences
 from ..starters.adapter import assemble_quality
 from ..starters.registry import EMOTION, QUALITY, find_starter, model_or_starter
 from .loading import is_joint, load
@@ -26,7 +23,14 @@ from .loading import is_joint, load
 def load_both(
     starter: str | None = None, *, model: str | os.PathLike[str] | None = None, **options: Any
 ) -> tuple[ConversationEmotionPipeline, DialogueQualityPipeline | None]:
-    """The emotion pipeline of a starter or a `model`, and its quality pipeline or None. They share the encoder."""
+    """The emotion pipeline of a starter or a `model`, and its quality pipeline or None. They share the encoder.
+
+    >>> import hf_ted
+    >>> emotion, quality = hf_ted.load_both()
+    >>> chat = quality.live(emotion=emotion)
+    >>> "satisfaction" in chat.add(("user", "It failed again. This is useless!")), chat.emotions[-1]["label"]
+    (True, 'anger')
+    """
     model, starter = model_or_starter(model, starter)
     emotion = load(model, starter=starter, task=EMOTION, **options)
     if model is not None:
@@ -84,11 +88,4 @@ def shares_encoder(emotion: ConversationEmotionPipeline, quality: DialogueQualit
     """Whether the quality model would compute the very sentence vectors that the emotion model does."""
     if not isinstance(emotion, ConversationEmotionPipeline) or not isinstance(quality, DialogueQualityPipeline):
         return False  # a checkpoint's own copy of the pipeline may be of any version, so it is only ever called
-    ted, han = emotion.model.config, quality.model.config
-    same_rows = han.context == "past" and Layout.of(ted) == context_layout(han.window, han)
-    if not same_rows or (ted.max_slope, ted.min_slope) != (han.max_slope, han.min_slope):
-        return False
-    if emotion.model.encoder is quality.model.encoder:  # `analyze` asks again at every change of language
-        return True
-    ours, theirs = emotion.model.encoder.state_dict(), quality.model.encoder.state_dict()
-    return ours.keys() == theirs.keys() and all(torch.equal(x, theirs[name].to(x.device)) for name, x in ours.items())
+    return quality.shares_encoder(emotion)

@@ -1,10 +1,12 @@
 """The two kinds of model. Importing this module registers them with the Auto classes and `pipeline()`."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
 
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from ..models.errors import InputError
 from ..models.modeling_base import ConversationModel
 from ..models.modeling_han import HanForDialogueQuality
 from ..models.modeling_ted import TedForConversationEmotion
@@ -26,6 +28,19 @@ class Kind(NamedTuple):
         return self.model.config_class.task
 
 
+@dataclass
+class NoDefault:
+    """Stands for the Hub id and revision that `pipeline()` unpacks when given no model. The starters have none."""
+
+    task: str
+
+    def __iter__(self) -> NoReturn:
+        raise InputError(
+            f"pipeline({self.task!r}) needs a `model=`, since the starters are not on the Hub. "
+            f"`hf_ted.load(task={self.task!r})` gives the same pipeline with the `support` starter."
+        )
+
+
 KINDS = {
     "ted": Kind(TedForConversationEmotion, TedTokenizer, ConversationEmotionPipeline),
     "han": Kind(HanForDialogueQuality, HanTokenizer, DialogueQualityPipeline),
@@ -36,3 +51,6 @@ for model_type, kind in KINDS.items():
     AutoModel.register(kind.model.config_class, kind.model, exist_ok=True)
     AutoTokenizer.register(kind.model.config_class, tokenizer_class=kind.tokenizer, exist_ok=True)
     PIPELINE_REGISTRY.register_pipeline(kind.task, pipeline_class=kind.pipeline, pt_model=AutoModel, type="text")
+    # Into a copy, since saving a pipeline writes the entry that was registered into its config.
+    tasks = PIPELINE_REGISTRY.supported_tasks
+    tasks[kind.task] = tasks[kind.task] | {"default": {"model": NoDefault(kind.task)}}

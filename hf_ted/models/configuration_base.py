@@ -93,6 +93,13 @@ class ConversationConfig(PreTrainedConfig):
             config._stored_targets = stored  # for the model's `from_pretrained`, which removes it
         return loaded
 
+    def summary(self) -> str:
+        """The first sentence of a card."""
+        raise NotImplementedError
+
+    def _encoder_words(self) -> str:
+        return f"`{self.encoder_name}`" if self.encoder_name else f"a {self.text_config.model_type} encoder"
+
     def set_targets(self, targets: Targets) -> bool:
         """Set the labels or the criteria, and say whether that changed what any output means."""
         before = getattr(self, self.targets_name)

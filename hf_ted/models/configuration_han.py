@@ -84,6 +84,10 @@ class HanConfig(ConversationConfig):
         if any(map(has_classes, self.criteria.values())):  # added to a checkpoint of an earlier format
             self.format_version = max(self.format_version, 3)
 
+    def summary(self) -> str:
+        base = "the vocabulary of " * (self.system != "han") + self._encoder_words()
+        return f"A `{self.system}` model on {base}: it scores a conversation between a customer and a helpdesk."
+
     def reset_classifier_calibration(self) -> None:
         super().reset_classifier_calibration()
         self.min_probability, self.class_thresholds = 0.0, None

@@ -104,6 +104,10 @@ class TedConfig(ConversationConfig):
         if self.skip_pasted or self.longest_answer or self.marks_shouting or self.overlap != DEFAULT_OVERLAP:
             self.format_version = max(self.format_version, 3)
 
+    def summary(self) -> str:
+        turns = {"past": "earlier", "future": "later", "both": "earlier and later", "none": "no other"}[self.context]
+        return f"TED on {self._encoder_words()}: it labels each turn of a conversation, reading {turns} turns."
+
     def reset_classifier_calibration(self) -> None:
         super().reset_classifier_calibration()
         self.unsure_below = 0.0

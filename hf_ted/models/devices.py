@@ -1,5 +1,7 @@
 """Where a model computes, and in which precision."""
 
+import os
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -25,6 +27,18 @@ def resolve_precision(precision: str, device: torch.device | str) -> str:
     else:  # a checkpoint's code also meets older versions of torch
         native = torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if native else "float32"
+
+
+def process_device(asked: torch.device | str | int | None, current: torch.device) -> torch.device:
+    """What a pipeline's `device=` means in one of several processes, each of which has its own GPU by default."""
+    if isinstance(asked, str | torch.device):
+        return torch.device(asked)
+    if asked == -1 or asked is None and current.type != "cpu":
+        return current
+    if not torch.accelerator.is_available():
+        return torch.device("cpu")
+    number = int(os.environ.get("LOCAL_RANK", 0)) % torch.accelerator.device_count() if asked is None else asked
+    return torch.device(str(torch.accelerator.current_accelerator()), number)
 
 
 def send(values: Tensor | np.ndarray, device: torch.device) -> Tensor:

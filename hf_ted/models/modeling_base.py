@@ -18,6 +18,7 @@ from transformers import (
 )
 from transformers import initialization as init
 
+from .cards import complete_trainer_cards
 from .configuration_base import ConversationConfig, Targets
 from .devices import device_of
 from .encoder_loading import HubOptions, hub_name, load_encoder_config
@@ -117,12 +118,14 @@ class ConversationModel(PreTrainedModel):
                 self.config.trained = True
 
     def train(self, mode: bool = True) -> "Self":
+        complete_trainer_cards()  # here and on saving, since the Trainer may be imported after this file
         if not mode:
             self._record_training()
         return super().train(mode)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         self._record_training()
+        complete_trainer_cards()
         earlier = _weight_files(save_directory)
         super().save_pretrained(save_directory, *args, **kwargs)
         # safetensors writes for the owner alone. A new file shows the umask, which cannot be read without changing it.

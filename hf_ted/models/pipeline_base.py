@@ -9,7 +9,7 @@ from transformers import (
 )
 
 from .conversation import Inputs
-from .devices import resolve_precision
+from .devices import process_device, resolve_precision
 from .errors import InputError
 from .pools import Steps, answer
 from .predictor_base import Options, Predictor
@@ -33,8 +33,15 @@ class ConversationPipeline(Pipeline):
     _load_feature_extractor = False
     predictor_class: ClassVar[type[Predictor]]
 
-    def __init__(self, *args: Any, precision: str | None = None, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, model: Any, *args: Any, precision: str | None = None, **kwargs: Any) -> None:
+        # Under torchrun, transformers takes the model's device in place of the one that is asked for.
+        if (
+            torch.distributed.is_available()
+            and torch.distributed.is_initialized()
+            and not hasattr(model, "hf_device_map")
+        ):
+            model.to(process_device(kwargs.get("device"), model.device))
+        super().__init__(model, *args, **kwargs)
         self._check_tokenizer()
         _refuse_workers(self._num_workers)
         if precision is None:

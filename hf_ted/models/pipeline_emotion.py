@@ -11,7 +11,7 @@ class ConversationEmotionPipeline(ConversationPipeline):
 
     With `top_k=None` a turn also has `scores`, every label's probability; with `top_k=3`, the highest three. A model
     whose config has them adds `mood`, `signals` and, beside `scores`, `signal_scores`. A turn whose end did not fit
-    has `truncated`.
+    has `truncated`. `output_turn_vectors=True` adds each turn's `vector`.
 
     >>> import hf_ted
     >>> emotion = hf_ted.load(starter="general")

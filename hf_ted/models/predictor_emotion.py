@@ -37,6 +37,7 @@ class UnitRows(NamedTuple):
 class StartedRows(NamedTuple):
     prepared: UnitRows
     batches: StartedBatches
+    has_turn_vectors: bool = False
 
     def read(self, *names: str) -> list[np.ndarray]:
         """These outputs side by side, such as "slot_vectors": for each conversation `[units, width]`."""
@@ -54,7 +55,7 @@ class StartedRows(NamedTuple):
 class EmotionPredictor(Predictor):
     """TED: a list of `TurnResult` for each conversation."""
 
-    options = {"top_k": 2}
+    options = {"top_k": 2, "output_turn_vectors": 1}
 
     def __init__(self, config: Any, vocabulary: Vocabulary, runner: Runner) -> None:
         super().__init__(config, vocabulary, runner)
@@ -71,28 +72,41 @@ class EmotionPredictor(Predictor):
         rows = [write_row(layout, vocabulary, row, own) for own in units for row in layout.rows([x.ids for x in own])]
         return UnitRows(units, rows)
 
-    def start(self, prepared: UnitRows, batch_size: int | None = None, slot_vectors: bool = False) -> StartedRows:
+    def start(
+        self,
+        prepared: UnitRows,
+        batch_size: int | None = None,
+        slot_vectors: bool = False,
+        output_turn_vectors: bool = False,
+    ) -> StartedRows:
         """With `slot_vectors`, the units' vectors from before the turn attention can be `read` too."""
-        names = (*self.heads, "slot_vectors") if slot_vectors else self.heads
+        names = [*self.heads, *["slot_vectors"] * slot_vectors, *["turn_vectors"] * bool(output_turn_vectors)]
 
         def work() -> Iterator[tuple[list[int], Mapping]]:
             for group, batch in self.batches(prepared.rows, batch_size):
                 yield group, self.runner.run("classify_rows", batch)
 
-        return StartedRows(prepared, self.compute(work, names, batch_size))
+        return StartedRows(prepared, self.compute(work, names, batch_size), output_turn_vectors)
 
     def finish(self, started: StartedRows, top_k: int | None = 1) -> list[list[TurnResult]]:
-        describe, logits = Describer(self.config, top_k), started.read(*self.heads)
-        return [self.results(describe, *pair) for pair in zip(started.prepared.units, logits, strict=True)]
+        describe, outputs = Describer(self.config, top_k), [started.read(*self.heads)]
+        if started.has_turn_vectors:
+            outputs.append(started.read("turn_vectors"))
+        return [self.results(describe, *own) for own in zip(started.prepared.units, *outputs, strict=True)]
 
-    def results(self, describe: Describer, units: Sequence[Unit], logits: np.ndarray) -> list[TurnResult]:
+    def results(
+        self, describe: Describer, units: Sequence[Unit], logits: np.ndarray, vectors: np.ndarray | None = None
+    ) -> list[TurnResult]:
         """A result for each turn of these units."""
         if not units:
             return []
         probabilities, longest, results, first = describe.probabilities(logits), self.layout.longest_turn, [], 0
         for _, alike in groupby(units, key=lambda unit: unit.turn.position):
             unit, *others = alike
-            results.append(describe(unit.turn, probabilities[first : (first := first + 1 + len(others))]))
+            slots = slice(first, first := first + 1 + len(others))
+            results.append(describe(unit.turn, probabilities[slots]))
+            if vectors is not None:
+                results[-1]["vector"] = vectors[slots].mean(0).tolist()
             if len(unit.ids) > longest:
                 results[-1]["truncated"] = True
             if unit.unread:
@@ -106,6 +120,9 @@ class LiveConversation:
     With the shared encoding and past context only the new turn is encoded. Otherwise its row is encoded again. It
     keeps no more than a row can still reach, however long it goes on. Get one from the pipeline's `live()`.
     """
+
+    # Where a live HAN on the same encoder collects each row's `[slots, width]`, by its token ids.
+    row_vectors: dict[tuple[int, ...], np.ndarray] | None = None
 
     def __init__(self, predictor: EmotionPredictor, turns: ConversationInput = ()) -> None:
         self._predictor, self._layout = predictor, predictor.layout
@@ -177,6 +194,8 @@ class LiveConversation:
         fields = write_row(self._layout, predictor.vocabulary, row, self._units)
         batch = {name: np.array([values], np.int64) for name, values in fields.items()}
         outputs = runner.run("classify_rows", batch, self._cache)
+        if self.row_vectors is not None:
+            self.row_vectors[tuple(fields["input_ids"])] = runner.to_host(outputs["slot_vectors"])()[0].copy()
         slots = [slot for slot, (unit, _) in enumerate(row.pieces) if unit >= first and unit in row.answers]
         return np.concatenate([runner.to_host(outputs[name])()[0, slots] for name in predictor.heads], -1)
 

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .conversation import (
+    ConversationInput,
     Customer,
 )
 from .errors import InputError
+from .live_quality import LiveQuality
 from .predictor_base import Predictor, StartedBatches
 from .quality_results import QualityResult, describe_attention, describe_quality, to_distribution
 from .sentence_rows import MergedTurn, SentenceRows, layout_in_context, read_sentences, sentence_batches
@@ -26,6 +28,10 @@ class QualityPredictor(Predictor):
     """HAN: a `QualityResult` for each conversation."""
 
     options = {"customer": 0, "output_attentions": 1}
+
+    def live(self, turns: ConversationInput = (), *, customer: Customer = None) -> LiveQuality:
+        """A conversation to which messages are added as they come, beginning with `turns`."""
+        return LiveQuality(self, turns, customer)
 
     def prepare(self, pool: Pool, customer: Customer = None) -> SentenceRows:
         return read_sentences(self.vocabulary, pool, customer, layout_in_context(self.config))

@@ -21,6 +21,7 @@ class TurnResult(_TurnResultKeys, total=False):
     signals: list[str]  # where the model has signals
     scores: dict[str, float]  # unless `top_k` is 1
     signal_scores: dict[str, float]
+    vector: list[float]  # with `output_turn_vectors`: what the classifier read, or the mean over the turn's sentences
     truncated: Literal[True]  # only for a turn whose end was not read
     unread: list[dict[str, Any]]  # `start`, `stop` and `why` of each part that the model's settings leave out, if any
 

@@ -18,12 +18,13 @@ class Runner(Generic[Output]):
 
     batch_tokens = 1024  # a CPU is quickest while a batch stays in its cache
     max_padding: float = 64  # in a batch: on a CPU, one more pass costs about as much as so many tokens
+    continues_sentences = False  # whether "encode_rows" takes what `new_cache` gives, as "classify_rows" does
     is_async = False  # whether a step returns before it is done, which leaves the host free for the next pool
 
     def run(self, name: Pass, batch: Arrays, cache: Any = None) -> Mapping[str, Output]:
         """One pass through the model, whose inputs have the names that the torch model gives them.
 
-        TED's "classify_rows" gives `logits`, `slot_vectors` and, where the model has them, `signal_logits`. HAN's
+        TED's "classify_rows" gives `logits`, `slot_vectors`, `turn_vectors` and any `signal_logits`. HAN's
         "encode_rows" gives `vectors`, and its "score_sentences" what the model's method of that name does.
         """
         raise NotImplementedError

@@ -104,13 +104,18 @@ def context_rows(layout: Layout, sentences: Tokens) -> Iterator[Fields]:
             yield token_fields(start, slots) | {"turn_index": answered}
 
 
+def encoder_rows(layout: Layout | None, sentences: Tokens) -> list[Fields]:
+    if layout is None:
+        return [{"input_ids": ids, "attention_mask": [1] * len(ids)} for ids in sentences]
+    return list(context_rows(layout, sentences))
+
+
 def sentence_batches(
     layout: Layout | None, sentences: Tokens, batches_of: Callable[[list[Fields]], Iterable[tuple[list[int], Arrays]]]
 ) -> tuple[list[Arrays], np.ndarray]:
     """The batches for HAN's `encode_rows`, and where each sentence's vector stands among all their outputs."""
-    alone = ({"input_ids": ids, "attention_mask": [1] * len(ids)} for ids in sentences)
     batches, owners = [], []  # each output's row, or -1 for context and padding
-    for group, batch in batches_of(list(context_rows(layout, sentences) if layout else alone)):
+    for group, batch in batches_of(encoder_rows(layout, sentences)):
         batches.append(batch)
         owners.append(np.where(batch["turn_index"] >= 0, np.array(group)[:, None], -1) if layout else np.array(group))
     return batches, np.concatenate(owners, axis=None).argsort(kind="stable")[-len(sentences) :]

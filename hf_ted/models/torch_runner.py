@@ -28,6 +28,7 @@ class TorchRunner(Runner[Tensor]):
     """Runs a model on its device."""
 
     max_padding = float("inf")  # on a CPU, where the encoder skips it
+    continues_sentences = True
 
     def __init__(self, model: ConversationModel, device: torch.device, precision: str) -> None:
         self.model, self.device, self.precision = model, device, precision
@@ -45,8 +46,9 @@ class TorchRunner(Runner[Tensor]):
             return outputs
         inputs = {field: send(x, self.device) for field, x in batch.items()}
         if name == "encode_rows":
-            return {"vectors": self.model.encode_rows(**inputs)}
-        wanted = {"output_slot_vectors": True, "output_attentions": False, "output_hidden_states": False}
+            return {"vectors": self.model.encode_rows(**inputs, cache=cache)}
+        wanted = {"output_slot_vectors": True, "output_turn_vectors": True}
+        wanted |= {"output_attentions": False, "output_hidden_states": False}
         return self.model(**inputs, cache=cache, return_dict=True, **wanted)
 
     def new_cache(self) -> EncoderCache:

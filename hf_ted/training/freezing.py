@@ -15,3 +15,11 @@ def freeze_lower_layers(encoder: PreTrainedModel, count: int) -> None:
         raise InputError(f"The layers of a {encoder.config.model_type} encoder are not apart. Omit `frozen_layers=`.")
     for part in (encoder.embeddings, lists[0][:count]):
         part.requires_grad_(False)
+    for module in lists[0][:count].modules():
+        if type(module).__name__.endswith("Attention"):
+            module.register_forward_pre_hook(_without_attention_dropout)
+
+
+def _without_attention_dropout(attention: nn.Module, _: object) -> None:
+    """Apple's GPUs refuse it where no gradient is needed. Every family reads this flag, which `train()` sets anew."""
+    attention.training = False

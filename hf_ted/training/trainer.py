@@ -29,6 +29,7 @@ UNSUPPORTED = {
     "prediction_loss_only": "the metrics need the predictions",
     "dataloader_drop_last": "it would leave turns out of the evaluation",
 }
+SHARDING = {"fsdp": "FSDP", "deepspeed": "DeepSpeed"}
 # The Trainer would cast the weights themselves, and so save them rounded.
 FULL_EVAL = ("bf16_full_eval", "fp16_full_eval")
 LOWEST = {"per_device_train_batch_size": 1, "per_device_eval_batch_size": 1, "gradient_accumulation_steps": 1}
@@ -40,6 +41,12 @@ def check_arguments(job: Job) -> None:
     for name, reason in UNSUPPORTED.items():
         if given.get(name):
             raise InputError(f"Leave out `{name}=`: {reason}.")
+    for name, title in SHARDING.items():
+        if given.get(name) or os.environ.get(f"ACCELERATE_USE_{name.upper()}", "").lower() in ("true", "1"):
+            raise InputError(
+                f"{title} is not supported: weights that are split among devices could be neither kept nor resumed, "
+                f"and these models fit on one. Leave out `{name}=`, or choose plain multi-GPU in Accelerate's config."
+            )
     for name in filter(given.get, FULL_EVAL):
         announce(f"`{name}=` is ignored: the saved model is scored as it is saved, in float32.")
     for name in LOWEST.keys() & given.keys():

@@ -11,7 +11,7 @@ import pytest
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from safetensors.torch import load_file
-from transformers import AutoModel
+from transformers import AutoModel, pipeline
 from transformers.utils import find_labels
 
 import hf_ted
@@ -227,3 +227,9 @@ def test_a_pipeline_and_a_live_chat_can_be_copied_to_another_worker(encoder):
 def test_a_plain_trainer_needs_only_labels_to_evaluate(model):
     """It requires every argument of `forward` with "label" in its name, and drops loss and metrics without one."""
     assert find_labels(model) == ["labels"]
+
+
+@pytest.mark.parametrize("task", ["conversation-emotion", "dialogue-quality"])
+def test_a_pipeline_with_no_model_names_the_starter(task):
+    with pytest.raises(InputError, match=rf"hf_ted.load\(task='{task}'\).*`support` starter"):
+        pipeline(task)

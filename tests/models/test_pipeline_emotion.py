@@ -150,3 +150,14 @@ def test_a_model_in_training_predicts_without_dropout_and_stays_in_training(enco
     pipe.model.train()
     assert torch.equal(scores(pipe, ["hi", "bye"]), expected)
     assert pipe.model.training
+
+
+@pytest.mark.parametrize("settings", [{}, {"encoding": "per_turn"}, {"unit": "sentence"}])
+def test_a_turns_vector_is_what_the_classifier_read(encoder, settings):
+    pipe, turns = ted(encoder, window=16, **settings), ["hi. hello there. my box is late.", "", "okay"] * 3
+    rows = pipe.tokenizer([turns], return_tensors="pt")
+    vectors = pipe.model(**rows, output_turn_vectors=True).turn_vectors
+    expected = torch.stack([vectors[rows.turn_index == number].mean(0) for number in range(len(turns))])
+    nothing, results = pipe([[], turns], output_turn_vectors=True)
+    assert_close(torch.tensor([turn["vector"] for turn in results]), expected)
+    assert nothing == [] and "vector" not in pipe(turns)[0]

@@ -17,13 +17,15 @@ for number, checkpoint in enumerate(checkpoints):
     task = next(iter(model.config.custom_pipelines))
     before = pipeline(task, model=checkpoint, trust_remote_code=True)(record)
 
+    rows = tokenizer.encode_conversations([record], return_tensors="pt")
+    untrained = model(**rows).logits
     targets = {"criteria": model.config.criteria} if task == "dialogue-quality" else {"label2id": model.config.label2id}
     model.train()(**tokenizer.encode_conversations([record], return_tensors="pt", **targets)).loss.backward()
     torch.optim.SGD(model.parameters(), lr=0.01).step()
     for part in (model, tokenizer):
         part.save_pretrained(f"again-{number}")
     reloaded = pipeline(task, model=f"again-{number}", trust_remote_code=True)
-    rows = tokenizer.encode_conversations([record], return_tensors="pt")
     assert torch.equal(reloaded.model(**rows).logits, model.eval()(**rows).logits)
+    assert not torch.equal(reloaded.model(**rows).logits, untrained)
     results.append({"before": before, "after": reloaded(record)})
 print(json.dumps(results))
