@@ -13,6 +13,7 @@ from .output.table_files import to_arrow, write_csv, write_parquet
 from .output.tables import Table, conversations_table, groups_table, trend_table, turns_table
 from .predicting import Scheme
 from .report.page import write_report
+from .report.teaching import Teaching
 from .settings import Settings
 from .statistics.overview import Overview
 from .store import Store
@@ -41,10 +42,18 @@ class Analysis:
     """
 
     def __init__(
-        self, store: Store, overview: Overview, scheme: Scheme, settings: Settings, title: str, topics: Topics
+        self,
+        store: Store,
+        overview: Overview,
+        scheme: Scheme,
+        settings: Settings,
+        title: str,
+        topics: Topics,
+        teaching: Teaching,
     ) -> None:
         self._store, self._overview, self._scheme = store, overview, scheme
         self._settings, self._title, self._kept_topics = settings, title, topics.kept
+        self._teaching = teaching
         self._trend = overview.days.trend(settings.period)
         self.summary: Summary = summary_of(overview, self._trend, scheme, topics, store.by_rank(FIRST_TO_READ))
 
@@ -104,7 +113,8 @@ class Analysis:
         with written_together(folder, settings, self.summary) as paths:
             for name, path in paths.items():
                 if name == "report.html":
-                    write_report(self._store, self._overview, self._trend, self._scheme, settings, self._title, path)
+                    found = self._store, self._overview, self.summary, self._scheme
+                    write_report(*found, settings, self._title, self._teaching, path)
                 elif name == kept.FILE:
                     kept.write_kept(self._kept_topics, path)
                 else:

@@ -21,6 +21,7 @@ from .output.folder import check_output
 from .predicting import Model, Models
 from .privacy.policy import Privacy
 from .replies import unanswered_turn
+from .report.teaching import Teaching
 from .result import Analysis
 from .settings import TRANSCRIPTS, Settings
 from .statistics.comparison import Compared
@@ -49,6 +50,7 @@ def analyze(
     no_text: bool = False,
     parquet: bool = False,
     transcripts: int = TRANSCRIPTS,
+    corrections: str | os.PathLike[str] | None = None,
     device: str | None = None,
     precision: str = "auto",
     **reading_options: Any,
@@ -79,6 +81,7 @@ def analyze(
     folder = None if output_dir is None else Path(output_dir)
     store, privacy, languages, answered = Store(), Privacy(settings), Counter[str](), 0
     finder = TopicFinder(topics, settings)
+    teaching = Teaching(settings, source, model, starter, reading_options)
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked_folder(folder))
@@ -91,7 +94,10 @@ def analyze(
             answered += not all(turn["is_customer"] for turn in chat["turns"])
             privacy.learn(chat)
             store.add_chat(chat)
+        if corrections is not None:
+            teaching.read(corrections, privacy)
         privacy.settle()
+        teaching.settle(privacy)
         overview = Overview(None if compare is None else Compared(compare, map(privacy.shown, store.chats())))
 
         models = Models(model, quality_model, starter, rank_by, device=device, precision=precision)
@@ -112,7 +118,7 @@ def analyze(
         store.rank()
 
         title = privacy.shown_title(settings.source.name if settings.source else "")
-        analysis = Analysis(store, overview, scheme, settings, title, found)
+        analysis = Analysis(store, overview, scheme, settings, title, found, teaching)
         if folder:
             analysis._write(folder)
     if overview.cut_turns:

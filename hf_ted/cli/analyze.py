@@ -29,6 +29,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add("--parquet", action="store_true", help="write the conversations and the turns as Parquet too")
     purpose = "how many of the first ranks have their transcript in the report (default: %(default)s)"
     add("--transcripts", type=flags.whole_number, default=TRANSCRIPTS, metavar="N", help=purpose)
+    purpose = "answers that an earlier report downloaded: this one shows them, and its download keeps them"
+    add("--corrections", metavar="FILE", help=purpose)
     add("--json", action="store_true", help="print the summary as one JSON object")
     purpose = f"exit with status {OVER_THRESHOLD} if more than this share went badly, such as 0.2 or 20%%"
     add("--fail-above", type=share, metavar="SHARE", help=purpose)

@@ -1,61 +1,15 @@
-// The reader's own labels, signals and ratings: kept in the browser, and downloaded as a file to train on.
+// The forms in which the reader corrects labels, signals and ratings, and the panel that loads and downloads them.
 
-const RATED = settings.criteria.length ? settings.criteria : [{ name: "satisfaction", scale: [1, 2, 3, 4, 5] }];
+const RATED = [
+  ...settings.classes,
+  ...(settings.criteria.length ? settings.criteria : [{ name: "satisfaction", scale: [1, 2, 3, 4, 5] }]),
+];
 const TO_CHECK = 8;
-const readable = entries.filter((entry) => entry.turns);
-// By an entry's key: {turns: {number: {label, signals}}, ratings: [[criterion, score]]}. No customer's words are kept.
-const answers = new Map();
-let canKeep = true;
-
-function loadAnswers() {
-  try {
-    for (const { key } of readable) answers.set(key, JSON.parse(localStorage.getItem(`hf-ted ${key}`)));
-  } catch {
-    canKeep = false;
-  }
-}
-
-const answersTo = (entry) => answers.get(entry.key) ?? { turns: {}, ratings: [] };
-
-function changeAnswers(entry, change) {
-  const given = answersTo(entry);
-  change(given);
-  const isEmpty = !given.ratings.length && !Object.keys(given.turns).length;
-  answers.set(entry.key, isEmpty ? null : given);
-  try {
-    if (isEmpty) localStorage.removeItem(`hf-ted ${entry.key}`);
-    else localStorage.setItem(`hf-ted ${entry.key}`, JSON.stringify(given));
-  } catch {
-    canKeep = false;
-  }
-  drawCorrections();
-}
-
-// In the native form. A turn that the reader has not answered has neither key, and so is not trained on.
-function recordOf(entry) {
-  const { turns, ratings } = answersTo(entry);
-  const customers = entry.turns.filter((turn) => turn.is_customer).map((turn) => turn.speaker ?? "BA"[turn.turn % 2]);
-  return {
-    id: entry.id,
-    turns: entry.turns.map((turn) => ({ speaker: turn.speaker ?? undefined, text: turn.text, ...turns[turn.turn] })),
-    customer: [...new Set(customers)],
-    ratings: ratings.length ? Object.fromEntries(ratings.map(([name, score]) => [name, [score]])) : undefined,
-  };
-}
-
-function downloadCorrections() {
-  const lines = readable
-    .filter((entry) => answers.get(entry.key))
-    .map((entry) => JSON.stringify(recordOf(entry)) + "\n");
-  const address = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-  html("a", { href: address, download: "corrections.jsonl" }).click();
-  setTimeout(() => URL.revokeObjectURL(address), 60_000);
-}
+const isRated = ({ ratings }) => Object.values(ratings).some((scores) => scores !== null);
 
 // A model with signals for the agent is taught emotions for the customer only.
 const hasLabel = (turn) => turn.is_customer || !settings.signals.some((signal) => signal.by_customer === false);
 const signalsFor = (turn) => settings.signals.filter((signal) => signal.by_customer !== !turn.is_customer);
-const option = (value, chosen, words = value) => html("option", { value, selected: value === chosen && "" }, words);
 
 // The button that opens the form, the form, and the line that shows what was saved.
 function correctionParts(entry, turn) {
@@ -65,36 +19,38 @@ function correctionParts(entry, turn) {
     { class: "link correct", "aria-label": `Review turn ${turn.turn}`, "aria-expanded": "false" },
     "Review",
   );
-  const yours = () => answersTo(entry).turns[turn.turn];
+  const yours = () => answersTo(entry).turns[turn.turn - 1];
 
   function showSaved() {
-    const words = yours() && [yours().label, ...(yours().signals ?? []).map(signalName)].filter(Boolean).join(", ");
+    const words = yours() && [yours().label, ...(yours().signals ?? []).map(spaced)].filter(Boolean).join(", ");
     saved.textContent = yours() ? `✓ Your answer: ${words || "no signal"}` : "";
   }
   function save() {
     const ticked = [...form.querySelectorAll("input:checked")].map((box) => box.value);
+    // A loaded file may have signals that this model lacks, and so the form too.
+    const others = yours()?.signals?.filter((name) => !signalsFor(turn).some((signal) => signal.name === name));
     const answer = {
-      label: form.querySelector("select")?.value,
-      signals: settings.signals.length ? ticked : undefined,
+      label: form.querySelector("select")?.value ?? yours()?.label,
+      signals: settings.signals.length ? [...ticked, ...(others ?? [])] : others,
     };
-    changeAnswers(entry, ({ turns }) => (turns[turn.turn] = answer));
+    changeAnswers(entry, ({ turns }) => (turns[turn.turn - 1] = answer));
     showSaved();
   }
   function forget() {
-    changeAnswers(entry, ({ turns }) => delete turns[turn.turn]);
+    changeAnswers(entry, ({ turns }) => (turns[turn.turn - 1] = null));
     showSaved();
   }
   function setOpen(isOpen) {
     form.hidden = !isOpen;
     opener.setAttribute("aria-expanded", isOpen);
     if (!isOpen) return opener.focus();
-    const { label = turn.emotion, signals = turn.signals ?? [] } = yours() ?? {};
+    const [label, signals] = [yours()?.label ?? turn.emotion, yours()?.signals ?? turn.signals ?? []];
     const box = ({ name }) =>
       html(
         "label",
         {},
         html("input", { type: "checkbox", value: name, checked: signals.includes(name) && "" }),
-        signalName(name),
+        spaced(name),
       );
     const closing = (action) => () => (action(), setOpen(false));
     refill(
@@ -104,13 +60,15 @@ function correctionParts(entry, turn) {
         html(
           "select",
           { "aria-label": "Emotion" },
-          settings.labels.map((name) => option(name, label ?? "neutral")),
+          [...new Set([...settings.labels, label ?? settings.labels[0]])].map((name) =>
+            option(name, label ?? "neutral"),
+          ),
         ),
       signalsFor(turn).map(box),
       button({ onclick: closing(save) }, "Confirm"),
       button({ onclick: closing(forget) }, "Leave unanswered"),
     );
-    form.querySelector("select, input").focus();
+    form.querySelector("select, input, button").focus();
   }
 
   opener.addEventListener("click", () => setOpen(form.hidden));
@@ -125,43 +83,49 @@ function correctionParts(entry, turn) {
 }
 
 function ratingForm(entry) {
-  const choice = ({ name, scale }) => {
-    const onchange = ({ target }) =>
-      changeAnswers(entry, (given) => {
-        given.ratings = given.ratings.filter(([other]) => other !== name);
-        if (target.value) given.ratings.push([name, Number(target.value)]);
-      });
-    const given = new Map(answersTo(entry).ratings).get(name);
-    const ends = { [Math.min(...scale)]: " (worst)", [Math.max(...scale)]: " (best)" };
-    const scores = scale.map((score) => option(score, given, `${score}${ends[score] ?? ""}`));
-    return html("label", {}, html("bdi", {}, name), html("select", { onchange }, option("", given, "–"), scores));
+  const choice = ({ name, scale, classes }) => {
+    const given = [new Map(Object.entries(answersTo(entry).ratings)).get(name)].flat()[0] ?? "";
+    const values = [...new Set(["", ...(classes ?? scale), given])];
+    const onchange = ({ target }) => {
+      const value = target.selectedIndex ? [values[target.selectedIndex]] : null;
+      changeAnswers(entry, (sheet) => (sheet.ratings = { ...sheet.ratings, [name]: value }));
+    };
+    const end = (score) => (score === Math.min(...scale) ? " (worst)" : score === Math.max(...scale) ? " (best)" : "");
+    const words = (value) => (value === "" ? "–" : classes ? spaced(value) : `${value}${end(value)}`);
+    const options = values.map((value) => option(value, given, words(value)));
+    return html("label", {}, html("bdi", {}, name), html("select", { name, onchange }, options));
   };
+  const known = turnsAnswered(entry);
   return html(
     "fieldset",
     { class: "correction rating" },
     html("legend", {}, "Your rating of this conversation"),
     RATED.map(choice),
+    isRated(answersTo(entry)) &&
+      known < entry.turns.length &&
+      note(`You rated it when it had ${counted(known, "turn")}. Check that it still holds.`),
   );
 }
 
 // An answer teaches most where the model is least sure. One turn a conversation spreads the reader's time.
 function drawWorthChecking() {
+  const given = new Map(readable.map((entry) => [entry, answersTo(entry)]));
   const mostDoubtful = (entry) =>
     entry.turns
-      .filter((turn) => turn.doubt > 0 && !answersTo(entry).turns[turn.turn])
+      .filter((turn) => turn.doubt > 0 && !given.get(entry).turns[turn.turn - 1])
       .sort((a, b) => b.doubt - a.doubt)
       .slice(0, 1)
       .map((turn) => ({ entry, turn }));
   const turns = readable.flatMap(mostDoubtful).sort((a, b) => b.turn.doubt - a.turn.doubt);
   const distance = (entry) => Math.abs(entry.badness - settings.threshold);
-  const chats = readable.filter((entry) => entry.badness !== null && !answersTo(entry).ratings.length);
+  const chats = readable.filter((entry) => entry.badness !== null && !isRated(given.get(entry)));
   chats.sort((a, b) => distance(a) - distance(b));
-  const item = (entry, name, words, number) =>
+  const item = (entry, name, words, turn) =>
     html(
       "li",
       {},
       button(
-        { onclick: () => openEntry(entry, number) },
+        { onclick: () => openEntry(entry, turn) },
         html("b", {}, html("bdi", {}, name)),
         " ",
         html("bdi", {}, words),
@@ -179,14 +143,48 @@ function drawWorthChecking() {
   );
 }
 
-function drawCorrections() {
+async function loadChosenFiles(input) {
+  const outcomes = [];
+  for (const file of input.files) {
+    try {
+      outcomes.push(
+        `Loaded ${counted(loadFile(await file.text(), file.lastModified), "conversation")} from ${file.name}.`,
+      );
+    } catch (error) {
+      outcomes.push(`Nothing was loaded from ${file.name}. ${error.message} Choose a file that a report downloaded.`);
+    }
+  }
+  input.value = "";
+  byId("load-outcome").textContent = outcomes.join(" ");
+  draw();
+  drawAnswers();
+}
+
+function drawAnswers() {
   if (!byId("corrections")) return;
-  const given = readable.map(answersTo);
-  const turns = given.reduce((sum, each) => sum + Object.keys(each.turns).length, 0);
-  const rated = given.filter((each) => each.ratings.length).length;
-  byId("answered").textContent =
-    `${counted(turns, "turn")} answered, ${counted(rated, "conversation")} rated.` +
-    (canKeep ? "" : " This browser cannot keep them, so download them before you leave.");
-  byId("download").disabled = !(turns || rated);
+  const records = allRecords();
+  const turns = records.reduce((sum, sheet) => sum + sheet.turns.filter(Boolean).length, 0);
+  const outside = answers.loaded.length - answers.fromFile.size;
+  const isUnsaved = [...answers.drafts.values()].some((draft) => draft.time === null);
+  byId("answered").textContent = [
+    `${counted(turns, "turn")} answered, ${counted(records.filter(isRated).length, "conversation")} rated.`,
+    outside && `The download also keeps ${counted(outside, "loaded conversation")} with no transcript here.`,
+    isUnsaved && records.length && "Not downloaded yet.",
+    !answers.canKeep && "This browser cannot keep them, so download them before you leave.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+  byId("elsewhere").textContent =
+    answers.elsewhere && !answers.loaded.length
+      ? `This browser has seen answers to ${counted(answers.elsewhere, "other conversation")}. ` +
+        "To have them in the download, first load the file from that report."
+      : "";
+  byId("download").disabled = !records.length;
+  const answered = new Set(readable.filter(isAnswered));
+  byId("only-answered").hidden = !answered.size && !view.filters.answered;
+  byId("only-answered").textContent = `✓ Answered (${number(answered.size)})`;
+  for (const row of byId("list").querySelectorAll(".entry")) {
+    row.querySelector(".yours").hidden = !answered.has(entries[row.dataset.place]);
+  }
   drawWorthChecking();
 }

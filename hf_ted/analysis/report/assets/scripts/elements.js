@@ -22,7 +22,18 @@ function refill(node, ...children) {
 
 const SIGNS = { negative: "▼", neutral: "●", positive: "▲" };
 const sign = (tone) => html("span", { class: `sign ${tone}`, role: "img", "aria-label": tone }, SIGNS[tone]);
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 // Cut toward zero. Rounded, a neutral mood of −0.247 would show as the −0.25 that is called negative.
-const twoDecimals = (number) => (Math.trunc(Math.abs(number) * 100 + 1e-6) / 100).toFixed(2);
+const twoDecimals = (value) => (Math.trunc(Math.abs(value) * 100 + 1e-6) / 100).toFixed(2);
 const signed = (mood) => (Math.abs(mood) < 0.01 ? "" : mood < 0 ? "−" : "+") + twoDecimals(mood);
+const number = (count) => count.toLocaleString("en");
+const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+const spaced = (name) => String(name).replaceAll("_", " ");
+const capitalised = (words) => words.charAt(0).toUpperCase() + words.slice(1);
+const note = (...children) => html("p", { class: "note" }, ...children);
+const option = (value, chosen, words = value) => html("option", { value, selected: value === chosen && "" }, words);
+
+function duration(seconds) {
+  const [unit, size] = Object.entries({ days: 86400, h: 3600, min: 60, s: 0 }).find(([, each]) => seconds >= 2 * each);
+  return `${Math.round(seconds / (size || 1))} ${unit}`;
+}

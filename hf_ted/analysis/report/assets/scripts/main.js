@@ -1,33 +1,49 @@
 // The controls, and drawing the whole page from the view.
 
-const filterButtons = document.querySelectorAll("[data-filter]");
+function orderInWords() {
+  if (view.sort || view.descending)
+    return `by ${SORTS[view.sort].name}, ${view.descending ? "descending" : "ascending"}`;
+  return shown.query ? "the best match first" : `${settings.order} first`;
+}
+
+function chips(focusAfter) {
+  return shown.filters.map(({ name, words }) => {
+    const onclick = () => (setFilter(name, undefined), byId(focusAfter).focus({ preventScroll: true }));
+    return button({ class: "chip", "aria-label": `Remove the filter ${words}`, onclick }, html("bdi", {}, words), " ×");
+  });
+}
 
 function drawControls() {
   if (byId("search").value !== view.search) byId("search").value = view.search;
   byId("sort").selectedIndex = view.sort;
   byId("group").selectedIndex = view.grouping;
   byId("direction").textContent = view.descending ? "↓ Descending" : "↑ Ascending";
-  for (const each of filterButtons) {
-    each.setAttribute("aria-pressed", view.filters[each.dataset.filter] === each.dataset.value);
-  }
-  const narrowed = shown.filters.length > 0 || shown.terms.length > 0;
-  const inOrder = !view.grouping && !view.descending && !view.sort;
+  byId("only-answered").setAttribute("aria-pressed", Boolean(view.filters.answered));
+  const narrowed = shown.filters.length > 0 || shown.query !== null;
   byId("status").textContent =
-    (narrowed ? `${shown.order.length.toLocaleString("en")} of ` : "") +
-    counted(entries.length, settings.listsAll ? "conversation" : "listed conversation") +
-    (shown.terms.length ? ` with ${view.search}` : "") +
-    (inOrder ? `, ${settings.order} first` : "");
-  const chip = ({ name, words }) => {
-    const onclick = () => (setFilter(name, undefined), byId("results").focus({ preventScroll: true }));
-    return button({ class: "chip", "aria-label": `Remove the filter ${words}`, onclick }, html("bdi", {}, words), " ×");
-  };
-  refill(byId("chips"), shown.filters.map(chip));
-  byId("clear").hidden = inOrder && !narrowed;
+    (narrowed ? `${number(shown.found.length)} of ` : "") +
+    counted(entries.length, listsAll ? "conversation" : "listed conversation") +
+    (shown.query
+      ? ` with ${shown.query.wholeWords || !shown.found.length ? "" : "words that start with "}${view.search}`
+      : "") +
+    `, ${orderInWords()}` +
+    (view.grouping ? `, grouped by ${GROUPINGS[view.grouping].name}` : "");
+  refill(byId("chips"), chips("results"));
+  byId("clear").hidden = !(narrowed || view.grouping || view.descending || view.sort);
+
+  const search = chartsFollowSearch ? `, with “${view.search}”` : ". They leave out the search, which cannot read all";
+  byId("chosen").hidden = !narrowed;
+  refill(
+    byId("chosen"),
+    html("span", {}, `Charts: ${number(charted().length)} of ${number(everything.length)}`, shown.query && search),
+    chips("overview"),
+    button({ onclick: goToList }, "List them ↓"),
+  );
 }
 
 // On a narrow screen the transcript covers the page, which is then out of the keyboard's reach.
 function drawCover() {
-  const covered = view.reading && narrow.matches && shown.entry !== null;
+  const covered = view.reading && narrow.matches && shown.row !== null;
   document.body.classList.toggle("reading", covered);
   for (const part of document.querySelectorAll(".behind")) part.inert = covered;
   return covered;
@@ -35,6 +51,7 @@ function drawCover() {
 
 function draw() {
   applyView();
+  drawCharts();
   drawControls();
   drawList();
   const covered = drawCover();
@@ -42,9 +59,15 @@ function draw() {
   if (covered) byId("transcript").focus({ preventScroll: true });
 }
 
+// The charts above may change their height, and what the reader is using must not move.
 function choose(changes, newStep = true) {
-  changeView({ ...changes, reading: false }, { newStep });
+  const isAtList = byId("workspace").getBoundingClientRect().top < innerHeight / 2;
+  const top = () => byId(isAtList ? "workspace" : "overview").getBoundingClientRect().top;
+  const before = top();
+  if (newStep) keepPlace();
+  changeView({ open: null, ...changes, reading: false, drawn: [] }, { newStep });
   draw();
+  scrollBy(0, top() - before);
 }
 
 function setFilter(name, value) {
@@ -52,80 +75,119 @@ function setFilter(name, value) {
   choose({ filters: value === undefined ? others : { ...others, [name]: value } });
 }
 
-function openEntry(entry, turnNumber) {
-  if (!shown.order.includes(entry)) choose(NO_CHOICE);
-  // The step that Back returns to must know the row too.
-  changeView({ open: entry.place }, { newStep: false });
-  if (narrow.matches && !view.reading) changeView({ reading: true }, { newStep: true });
-  shown.entry = entry;
-  currentRow().scrollIntoView({ block: "nearest" });
-  drawCover();
-  drawTranscript();
-  byId("transcript").focus({ preventScroll: true });
-  if (turnNumber) goTo(turnNumber);
+// A period is chosen to see the other charts for it. Any other figure is chosen to read its conversations.
+function toggleFilter(name, value) {
+  const isOn = view.filters[name] === value;
+  setFilter(name, isOn ? undefined : value);
+  if (!isOn && name !== "period") return goToList();
+  const again = document.querySelector(`[data-filter="${name}"][data-value="${CSS.escape(value)}"]`);
+  (again ?? byId("overview")).focus({ preventScroll: true });
+}
+
+function changeCharts(changes) {
+  changeView(changes);
+  drawCharts();
+}
+
+// On a wide screen the list and the transcript fill the window, so the toolbar is always in one place.
+function bringPanesIntoView() {
+  if (!narrow.matches) byId("workspace").scrollIntoView();
 }
 
 function focusRow() {
   const row = currentRow();
+  bringPanesIntoView();
   row?.scrollIntoView({ block: "nearest" });
   (row ?? byId("results")).focus({ preventScroll: true });
 }
 
-function closeEntry() {
+function goToList() {
+  byId("workspace").scrollIntoView();
+  focusRow();
+}
+
+function openRow(row, turn) {
+  shown.row = row;
+  const place = { open: row.entry.place, within: row.within };
+  // The step that Back returns to must know the row too.
+  changeView(place);
+  if (!view.reading) {
+    keepPlace();
+    changeView({ reading: true }, { newStep: true });
+  }
+  focusRow();
+  drawCover();
+  drawTranscript();
+  byId("transcript").focus({ preventScroll: true });
+  if (turn) goTo(turn);
+  keepPlace();
+}
+
+function openEntry(entry, turn) {
+  if (!rowOf(entry)) choose(NO_CHOICE);
+  openRow(rowOf(entry), turn);
+}
+
+function closeRow() {
   if (view.reading && history.state?.reading) return history.back();
-  changeView({ reading: false }, { newStep: false });
+  changeView({ reading: false });
   drawCover();
   focusRow();
 }
 
+history.scrollRestoration = "manual";
 addEventListener("popstate", () => {
-  const { reading, open } = view;
+  const { reading, open, within, drawn, scrolled, unit, breakdown, measure } = view;
   view = storedView();
+  const isBackFromReading = reading && !view.reading && view.open !== null;
   // Previous and Next may have moved on from the row that was opened.
-  if (reading && !view.reading) changeView({ open }, { newStep: false });
+  if (isBackFromReading) changeView({ open, within, drawn, scrolled, unit, breakdown, measure });
   draw();
-  if (reading && !view.reading) focusRow();
+  restorePlace();
+  if (isBackFromReading) focusRow();
 });
+let scrollTimer;
+addEventListener("scroll", () => (clearTimeout(scrollTimer), (scrollTimer = setTimeout(keepPlace, 100))), true);
+addEventListener("beforeunload", keepPlace);
 // A browser puts back what its form fields held after the script has run.
 addEventListener("pageshow", () => setTimeout(drawControls));
 addEventListener("beforeprint", drawListForPaper);
-addEventListener("storage", () => (loadAnswers(), drawCorrections()));
+addEventListener("storage", () => (readDrafts(), drawAnswers()));
 narrow.addEventListener("change", () => (drawCover(), drawTranscript()));
 addEventListener("keydown", (event) => {
   const isInside = byId("transcript").contains(event.target) || document.body.classList.contains("reading");
-  if (event.key === "Escape" && isInside) closeEntry();
+  if (event.key === "Escape" && isInside) closeRow();
 });
 
-for (const [id, key, fields] of [
-  ["sort", "sort", SORTS],
-  ["group", "grouping", GROUPINGS],
-]) {
-  byId(id).append(...fields.map((field) => html("option", {}, field.name)));
-  byId(id).addEventListener("change", () => choose({ [key]: byId(id).selectedIndex }));
+function offer(id, names, onChoice) {
+  byId(id)?.append(...names.map((name) => html("option", {}, name)));
+  byId(id)?.addEventListener("change", () => onChoice(byId(id).selectedIndex));
 }
+const namesOf = (fields) => fields.map((field) => field.name);
+offer("sort", namesOf(SORTS), (sort) => choose({ sort }));
+offer("group", namesOf(GROUPINGS), (grouping) => choose({ grouping }));
+offer("measure", namesOf(MEASURES), (measure) => changeCharts({ measure }));
+offer(
+  "breakdown",
+  settings.breakdowns.map(({ column }) => column),
+  (breakdown) => changeCharts({ breakdown }),
+);
+for (const each of byId("units")?.children ?? [])
+  each.addEventListener("click", () => changeCharts({ unit: each.value }));
+byId("all-topics")?.addEventListener("click", () => changeCharts({ allTopics: !view.allTopics }));
 byId("search").addEventListener("input", ({ target }) => {
   choose({ search: target.value }, !view.search);
-  byId("controls").scrollIntoView();
+  byId("workspace").scrollIntoView();
 });
 byId("direction").addEventListener("click", () => choose({ descending: !view.descending }));
-byId("clear").addEventListener("click", () => (choose(NO_CHOICE), focusRow()));
-byId("skip").addEventListener("click", focusRow);
-for (const each of filterButtons) {
-  each.addEventListener("click", () => {
-    const { filter, value } = each.dataset;
-    setFilter(filter, view.filters[filter] === value ? undefined : value);
-    if (byId("status").getBoundingClientRect().bottom > innerHeight - 80) byId("controls").scrollIntoView();
-  });
-}
-function showBreakdown() {
-  const chosen = byId("breakdown")?.selectedIndex;
-  document.querySelectorAll(".breakdown").forEach((chart, i) => (chart.hidden = i !== chosen));
-}
-byId("breakdown")?.addEventListener("change", showBreakdown);
-addEventListener("pageshow", () => setTimeout(showBreakdown));
-byId("download")?.addEventListener("click", downloadCorrections);
-byId("periods")?.scrollTo({ left: byId("periods").scrollWidth });
+byId("only-answered").addEventListener("click", () => setFilter("answered", view.filters.answered ? undefined : true));
+byId("clear").addEventListener("click", () => (choose({ ...NO_CHOICE, open: view.open }), focusRow()));
+byId("skip").addEventListener("click", goToList);
+byId("download")?.addEventListener("click", downloadAnswers);
+byId("load")?.addEventListener("click", () => byId("file").click());
+byId("file")?.addEventListener("change", ({ target }) => loadChosenFiles(target));
 
-loadAnswers();
-drawCorrections();
+openAnswers();
 draw();
+drawAnswers();
+restorePlace();
