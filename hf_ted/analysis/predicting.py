@@ -66,6 +66,7 @@ class Models:
     ) -> None:
         self._load_options, self._starter_is_named = options, starter is not None
         self._own_emotion, self._own_outcome = self._opened(model)
+        self.joint = os.fspath(model) if self._own_outcome and isinstance(model, str | os.PathLike) else None
         self._own_quality = self._given(quality_model, QUALITY)
         needs_starter = model is None or (rank_by == OUTCOME and not _has_outcome(self._own_outcome))
         self._starter = find_starter(starter) if needs_starter else None

@@ -81,7 +81,7 @@ def analyze(
     folder = None if output_dir is None else Path(output_dir)
     store, privacy, languages, answered = Store(), Privacy(settings), Counter[str](), 0
     finder = TopicFinder(topics, settings)
-    teaching = Teaching(settings, source, model, starter, reading_options)
+    teaching = Teaching(settings, source, starter, reading_options)
     with ExitStack() as stack:
         if folder:
             stack.enter_context(locked_folder(folder))
@@ -101,6 +101,7 @@ def analyze(
         overview = Overview(None if compare is None else Compared(compare, map(privacy.shown, store.chats())))
 
         models = Models(model, quality_model, starter, rank_by, device=device, precision=precision)
+        teaching.starter = models.joint or starter
         scheme = models.scheme(rank_by, negative or (), positive or ())
         overview.failed_to_load = models.assign(languages)
         predict = stack.enter_context(shared_out(models.predict))

@@ -24,17 +24,14 @@ NAME_PEOPLE = ("customer", "speakers")
 
 
 class Teaching:
-    """`source`, `model`, `starter` and `reading_options` are as `analyze` was given them."""
+    """`source`, `starter` and `reading_options` are as `analyze` was given them."""
 
     def __init__(
-        self, settings: Settings, source: Any, model: Any, starter: str | None, reading_options: Mapping[str, Any]
+        self, settings: Settings, source: Any, starter: str | None, reading_options: Mapping[str, Any]
     ) -> None:
-        from ...inference.loading import is_joint
-
         self._settings, self._options = settings, reading_options
         self._export = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        goes_on = isinstance(model, str | os.PathLike) and Path(model).is_dir() and is_joint(model)
-        self._starter = os.fspath(model) if goes_on else starter
+        self.starter = starter  # or the joint model that training goes on from
         self._answered: list[Settled] = []
         self._milliseconds = 0
         self.loaded: dict[str, object] | None = None
@@ -64,7 +61,7 @@ class Teaching:
             self._settings.redact,
             languages.get(ENGLISH, 0) >= MOSTLY_ENGLISH * sum(languages.values()),
         )
-        starter = self._starter or ("support" if is_english else MULTILINGUAL_STARTER)
+        starter = self.starter or ("support" if is_english else MULTILINGUAL_STARTER)
         ours = next(name for n in count(1) if not Path(name := f"ours-{n}" if n > 1 else "ours").exists())
         export = (title if redact else self._export) or "EXPORT"
         options = {name: value for name, value in self._options.items() if not (redact and name in NAME_PEOPLE)}

@@ -1,11 +1,10 @@
 """Counts over all the conversations, for the summary, the trend and the report's charts."""
 
 from collections import Counter, defaultdict
-from math import floor
 
 from ...data.vocabulary.ratings import is_rating
 from ..findings import Finding, counts_toward_mood
-from ..mood import NOTICEABLE, tone
+from ..mood import tone
 from ..user_columns import UserColumns, conversation_cells
 from .agreement import Ratings
 from .comparison import Compared
@@ -14,17 +13,14 @@ from .groups import Breakdown, Groups
 from .shares import Tally
 from .trend import Days
 
-BARS_A_SIDE = round(1 / NOTICEABLE)
-
 
 class Overview:
     def __init__(self, compared: Compared | None = None) -> None:
         self.total, self.compared = Tally(), compared
-        self.turns = self.not_judged = self.silent = self.fell = self.recovered = self.unsure_turns = self.cut_turns = 0
+        self.turns = self.not_judged = self.silent = self.cut_turns = 0
         self.moods_at_end: Counter[str] = Counter()
         self.emotions: Counter[str] = Counter()
         self.languages: Counter[str] = Counter()
-        self.histogram = [0] * (2 * BARS_A_SIDE)
         self.columns, self.days, self.ratings, self.doubts = UserColumns(), Days(), Ratings(), Doubts()
         self.rating_columns: set[str] = set()
         self.failed_to_load: str | None = None  # a starter whose conversations are therefore not judged
@@ -53,12 +49,8 @@ class Overview:
             return
         self.doubts.add(finding)
         self.moods_at_end[tone(end)] += 1
-        self.histogram[_bar(end)] += 1
-        self.fell += finding["fell_at_turn"] is not None
-        self.recovered += finding["recovered"]
         for turn in filter(counts_toward_mood, finding["turns"]):
             self.emotions[turn["result"]["label"]] += 1
-            self.unsure_turns += turn["result"]["unsure"]
 
     @property
     def mean_quality(self) -> dict[str, float]:
@@ -68,9 +60,3 @@ class Overview:
         """A rating is no group: that the lowest rated went worst is no news."""
         columns = (name for name in self.columns.of_conversations() if name not in self.rating_columns)
         return self._groups.breakdowns((name for name in columns if not is_rating(name)), self.total)
-
-
-def _bar(mood: float) -> int:
-    """Bars are counted outward from zero, so that each holds moods of one tone only."""
-    steps = min(floor(abs(mood) / NOTICEABLE), BARS_A_SIDE - 1)
-    return BARS_A_SIDE + steps if mood >= 0 else BARS_A_SIDE - 1 - steps

@@ -17,7 +17,7 @@ Keys = webdriver.Keys
 PHONE, DESKTOP, HEIGHT = 360, 1280, 800
 # Whether the middle of an element's top, or of all of it if it is short, is what the eye meets there.
 IS_IN_VIEW = """
-const box = arguments[0].getBoundingClientRect();
+const [box] = arguments[0].getClientRects();
 const met = document.elementFromPoint(box.left + Math.min(box.width, 20) / 2, box.top + Math.min(box.height, 30) / 2);
 return arguments[0].contains(met);
 """

@@ -16,7 +16,9 @@ TICKETS = [
     chat("T-1", "The café’s order failed 😡", "anger, wants_human"),
     chat("T-2", 'Where is my "blue" kettle?', "joy"),
 ]
-PARCEL = chat("1", "Joaquim here. My parcel failed to come", "Write to jf@example.org", customer_name="Joaquim Ferreira")
+PARCEL = chat(
+    "1", "Joaquim here. My parcel failed to come", "Write to jf@example.org", customer_name="Joaquim Ferreira"
+)
 KETTLE = chat("2", "Hi", "The kettle leaks from its lid")
 OTHER = chat("3", "Hi", "Do you sell teapots too?")
 
@@ -144,7 +146,9 @@ def test_the_browser_follows_a_ticket_that_grows_and_says_what_a_download_would_
     assert "answers to 1 other conversation" in page.text("#elsewhere")
     page.load(tmp_path / "week1.jsonl")
     assert page.text("#elsewhere") == ""
-    assert labels(page.download(tmp_path / "week2.jsonl")) == {"1": "anger", "2": "anger"}
+    parcel, kettle = page.download(tmp_path / "week2.jsonl")
+    assert [turn.get("label") for turn in parcel["turns"]] == [None, "anger", None, None]
+    assert labels([kettle]) == {"2": "anger"}
 
 
 def test_a_beginning_that_two_conversations_share_is_given_to_neither(opened, tmp_path):

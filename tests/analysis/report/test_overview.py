@@ -116,5 +116,5 @@ def test_the_comparison_stands_on_the_first_screen(opened):
 def test_the_page_says_when_the_model_is_out_of_its_depth(opened):
     assert opened(WEEKS[:36]).texts("header .notice") == []
     page = opened([each | {"ratings": {"csat": [5 - each["ratings"]["csat"][0]]}} for each in WEEKS[:36]], width=PHONE)
-    assert "does not agree with csat" in page.text("header .notice") and page.in_view("header .notice")
+    assert "disagrees with csat" in page.text("header .notice") and page.in_view("header .notice")
     assert page.texts("header .notice code") == ["hf-ted label", "hf-ted train joint"]

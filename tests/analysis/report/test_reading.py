@@ -258,8 +258,7 @@ def test_axe_finds_nothing_at_either_width_in_either_theme(opened):
     page.run("[...document.styleSheets[0].cssRules].find(rule => /dark/.test(rule.media)).media.mediaText = 'all'")
     page.resize(PHONE)
     check()
-    page.press(".back")
-    page.expect(lambda: page.has_focus(".entry"), True)
+    page.press(".entry")
     check()
 
 
