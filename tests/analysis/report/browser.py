@@ -21,6 +21,12 @@ const [box] = arguments[0].getClientRects();
 const met = document.elementFromPoint(box.left + Math.min(box.width, 20) / 2, box.top + Math.min(box.height, 30) / 2);
 return arguments[0].contains(met);
 """
+# A control that moves away under the finger is not hit.
+WATCH_FOR_CLICK = """
+const target = arguments[0];
+window.wasHit = null;
+window.addEventListener("click", (event) => (window.wasHit = target.contains(event.target)), {capture: true, once: true});
+"""
 
 
 def program(*names):
@@ -85,13 +91,12 @@ class Page:
         target = self.find(selector, which)
         if not self.run(IS_IN_VIEW, target):
             self.run("arguments[0].scrollIntoView({block: 'center'})", target)
-        self.run("window.met = null; addEventListener('click', e => met ??= e.target, {capture: true, once: true})")
-        self.run("window.aim = new Set([arguments[0], ...arguments[0].querySelectorAll('*')])", target)
+        self.run(WATCH_FOR_CLICK, target)
         kind = "touch" if self.width == PHONE else "mouse"
         actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
         actions.pointer_action.move_to(target).pointer_down().pointer_up()
         actions.perform()
-        self.expect(lambda: self.run("return aim.has(met)"), True)
+        self.expect(lambda: self.run("return window.wasHit"), True)
 
     def keys(self, *keys):
         webdriver.ActionChains(self.driver, duration=0).send_keys(*keys).perform()

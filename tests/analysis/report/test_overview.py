@@ -36,7 +36,7 @@ def test_endings_come_first_and_each_figure_lists_exactly_its_conversations(open
         assert page.status().startswith(f"{count} of 120") and page.in_view(".entry")
         page.press("#chips .chip")
     badly = json.loads((tmp_path / "out" / "summary.json").read_text())["went_badly"]
-    tally = page.run("return tallyOf(everything)")
+    tally = page.run("return tallyOf(charted())")
     assert [round(tally[edge], 4) for edge in ("low", "high")] == [badly["low"], badly["high"]]
 
 

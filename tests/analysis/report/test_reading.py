@@ -205,7 +205,9 @@ def test_on_a_phone_the_transcript_opens_over_the_list_and_closes_after_a_reload
     assert not page.find("#transcript").is_displayed()
     page.press(".entry", long)
     page.driver.refresh()
-    assert page.run("const pane = byId('transcript'); return pane.scrollWidth - pane.clientWidth") == 0
+    assert (
+        page.run("const pane = document.getElementById('transcript'); return pane.scrollWidth - pane.clientWidth") == 0
+    )
     page.keys(*[Keys.TAB] * 3)
     assert page.run("return !document.activeElement.closest('.behind')")
     page.press(".correct")

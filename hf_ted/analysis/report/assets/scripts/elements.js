@@ -25,7 +25,9 @@ const sign = (tone) => html("span", { class: `sign ${tone}`, role: "img", "aria-
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 // Cut toward zero. Rounded, a neutral mood of −0.247 would show as the −0.25 that is called negative.
 const twoDecimals = (value) => (Math.trunc(Math.abs(value) * 100 + 1e-6) / 100).toFixed(2);
-const signed = (mood) => (Math.abs(mood) < 0.01 ? "" : mood < 0 ? "−" : "+") + twoDecimals(mood);
+function signed(mood) {
+  return (Math.abs(mood) < 0.01 ? "" : mood < 0 ? "−" : "+") + twoDecimals(mood);
+}
 const number = (count) => count.toLocaleString("en");
 const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 const spaced = (name) => String(name).replaceAll("_", " ");
