@@ -3,10 +3,8 @@
 import base64
 import hashlib
 import json
-from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
@@ -14,6 +12,7 @@ from markupsafe import Markup
 from ...utils.notices import counted
 from ..findings import TOPIC
 from ..mood import NOTICEABLE
+from ..output.summary import Summary
 from ..predicting import Scheme
 from ..reasons import signal_of
 from ..settings import PERIODS, Settings
@@ -22,6 +21,7 @@ from ..statistics.groups import FOUND
 from ..statistics.overview import Overview
 from ..statistics.shares import ENOUGH
 from ..store import Store
+from ..topics.kept import OTHER_NAME
 from ..wording import CAUTION
 from .entries import ROW_KEYS, Entries
 from .teaching import Teaching
@@ -38,7 +38,7 @@ SCRIPTS = (
 def write_report(
     store: Store,
     overview: Overview,
-    summary: Mapping[str, Any],
+    summary: Summary,
     scheme: Scheme,
     settings: Settings,
     title: str,
@@ -48,8 +48,8 @@ def write_report(
     """The charts count every conversation. The list and the transcripts carry the first ranks only."""
     transcripts = 0 if settings.no_text else min(settings.transcripts, store.size)
     listed = min(store.size, max(LISTED, transcripts))
-    columns, found_topics = list(overview.columns.of_conversations()), summary.get("topics", {})
-    topics = {row["topic"]: row["typical_message"] for row in found_topics.get("found", ())}
+    columns, found_topics = list(overview.columns.of_conversations()), summary["topics"]
+    topics = {row["topic"]: row["typical_message"] for row in found_topics["found"]}
     times = [key for key, median in summary["times"].items() if median is not None]
     # Topics and classes have charts of their own, so the chart of groups opens on another column.
     found = [FOUND.format(name) for name in (TOPIC, *scheme.classes)]
@@ -60,7 +60,7 @@ def write_report(
         "rowKeys": ROW_KEYS,
         "columns": columns,
         "ratings": [name for name in columns if name in overview.rating_columns],
-        "topics": [{"name": name, "typical": said, "isOther": name == "other"} for name, said in topics.items()],
+        "topics": [{"name": name, "typical": said, "isOther": name == OTHER_NAME} for name, said in topics.items()],
         "times": list(map(time_name, times)),
         "breakdowns": [breakdown_on_page(breakdown, overview.total, scheme) for breakdown in breakdowns],
         "unit": unit,
@@ -79,7 +79,7 @@ def write_report(
         scheme=scheme,
         summary=summary,
         comparison=summary["comparison"] and comparison_on_page(summary["comparison"], scheme, times),
-        topics_notice=found_topics.get("notice"),
+        topics_notice=found_topics["notice"],
         agreements=list(map(in_words, summary["agreement"])),
         listed=listed,
         transcripts=transcripts,
@@ -98,7 +98,7 @@ def write_report(
         file.writelines(page)
 
 
-def _of_scheme(scheme: Scheme, summary: Mapping[str, Any]) -> dict[str, object]:
+def _of_scheme(scheme: Scheme, summary: Summary) -> dict[str, object]:
     tones = dict.fromkeys(scheme.polarity.negative, "negative") | dict.fromkeys(scheme.polarity.positive, "positive")
     return {
         "criteria": [{"name": name, "scale": list(scale)} for name, scale in scheme.scales.items()],

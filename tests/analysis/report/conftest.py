@@ -2,6 +2,7 @@ import pytest
 
 from hf_ted.analysis.reasons import SIGNALS
 from tests.analysis.fakes import WordEmotion, WordEnding, analyze, install
+from tests.analysis.topics.subjects import install_embedder
 
 
 @pytest.fixture(scope="package", params=["chromium", "firefox"])
@@ -17,11 +18,13 @@ def browser(request, tmp_path_factory):
 def opened(browser, tmp_path, monkeypatch):
     """Opens the report of some conversations, made in `folder`. Any error in the page fails the test."""
 
-    def open_report(conversations, *flags, width=1280, support=True, folder="", **models):
+    def open_report(conversations, *flags, width=1280, support=True, folder="", topics=False, **models):
         if support:
             fakes = {"emotion": WordEmotion(signals=tuple(SIGNALS)), "quality": WordEnding(), "starter": "support"}
             flags, models = (*flags, "--quality-model", "endings"), fakes | models
         install(monkeypatch, **models)
+        if topics:
+            install_embedder(monkeypatch)
         (tmp_path / folder).mkdir(exist_ok=True)
         assert analyze(tmp_path / folder, conversations, *map(str, flags)) == 0
         browser.open(tmp_path / folder / "out" / "report.html", width)

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.analysis.fakes import chat
-from tests.analysis.report.browser import PHONE
+from tests.analysis.report.browser import DESKTOP, PHONE
 from tests.analysis.report.exports import WEEKS
+from tests.analysis.topics.subjects import chats_on
 
 
 def bars(page, chart):
@@ -118,3 +121,25 @@ def test_the_page_says_when_the_model_is_out_of_its_depth(opened):
     page = opened([each | {"ratings": {"csat": [5 - each["ratings"]["csat"][0]]}} for each in WEEKS[:36]], width=PHONE)
     assert "disagrees with csat" in page.text("header .notice") and page.in_view("header .notice")
     assert page.texts("header .notice code") == ["hf-ted label", "hf-ted train joint"]
+
+
+@pytest.mark.parametrize("width", [PHONE, DESKTOP])
+def test_the_first_screen_leads_with_the_topic_that_has_the_most_bad_chats_and_a_press_lists_them(opened, width):
+    chats = chats_on({"parcel": 40, "invoice": 20, "password": 30})
+    for n, conversation in enumerate(chats):
+        conversation["meta"] = {"date": f"2026-03-{2 + 7 * (n % 2):02}"}
+    page = opened(chats, width=width, topics=True)
+    assert page.in_view(".tile") and page.in_view(".topic")
+    assert "invoice" in page.text(".topic .name") and page.texts(".topic .figure")[:2] == ["20 of 20", "0 of 40"]
+    assert page.text(".topic .quote").startswith("“The invoice is wrong")
+    assert page.text(".topic .tags").startswith("100% (84% to 100%)")
+    page.press(".topic")
+    assert sorted(page.listed()) == sorted(f"invoice-{n}" for n in range(20)) and page.in_view(".entry")
+    assert page.texts(".period .size") == ["of 10", "of 10"]
+    page.press(".period")
+    assert page.text(".topic .figure") == "10 of 10"
+
+
+def test_an_export_too_small_for_topics_says_so(opened):
+    page = opened(WEEKS[:3], topics=True)
+    assert "Too few" in page.text("#no-topics") and page.texts("#topics") == []
