@@ -106,9 +106,10 @@ def test_other_labels_need_negative_and_then_work(tmp_path, monkeypatch, capsys)
 
 def test_an_interrupted_run_resumes_to_the_same_files(tmp_path, monkeypatch):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    whole.mkdir(), broken.mkdir()
+    broken.mkdir()
     install(monkeypatch)
-    analyze(whole, CHATS, "--quality-model", "any")
+    analyze(broken, CHATS, "--quality-model", "any")  # the report names the export's path
+    broken.rename(whole), broken.mkdir()
     install(monkeypatch, WordEmotion(stop_at="cross"))
     assert analyze(broken, CHATS, "--quality-model", "any") == 130
     assert not set(contents(broken / "out")) & set(FILES)

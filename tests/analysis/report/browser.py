@@ -25,7 +25,7 @@ return arguments[0].contains(met);
 WATCH_FOR_CLICK = """
 const target = arguments[0];
 window.wasHit = null;
-window.addEventListener("click", (event) => (window.wasHit = target.contains(event.target)), {capture: true, once: true});
+window.addEventListener("click", (click) => window.wasHit = target.contains(click.target), {capture: true, once: true});
 """
 
 

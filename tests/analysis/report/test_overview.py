@@ -127,7 +127,7 @@ def test_the_page_says_when_the_model_is_out_of_its_depth(opened):
 def test_the_first_screen_leads_with_the_topic_that_has_the_most_bad_chats_and_a_press_lists_them(opened, width):
     chats = chats_on({"parcel": 40, "invoice": 20, "password": 30})
     for n, conversation in enumerate(chats):
-        conversation["meta"] = {"date": f"2026-03-{2 + 7 * (n % 2):02}"}
+        conversation["meta"] = {"date": f"2026-03-{2 + n % 2:02}"}
     page = opened(chats, width=width, topics=True)
     assert page.in_view(".tile") and page.in_view(".topic")
     assert "invoice" in page.text(".topic .name") and page.texts(".topic .figure")[:2] == ["20 of 20", "0 of 40"]
