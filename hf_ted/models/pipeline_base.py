@@ -33,15 +33,15 @@ class ConversationPipeline(Pipeline):
     _load_feature_extractor = False
     predictor_class: ClassVar[type[Predictor]]
 
-    def __init__(self, model: Any, *args: Any, precision: str | None = None, **kwargs: Any) -> None:
-        # Under torchrun, transformers takes the model's device in place of the one that is asked for.
-        if (
-            torch.distributed.is_available()
-            and torch.distributed.is_initialized()
-            and not hasattr(model, "hf_device_map")
-        ):
-            model.to(process_device(kwargs.get("device"), model.device))
-        super().__init__(model, *args, **kwargs)
+    def __init__(self, *args: Any, precision: str | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not hasattr(self.model, "hf_device_map"):
+            # Under torchrun, transformers takes the model's device in place of the one that is asked for.
+            if torch.distributed.is_available() and torch.distributed.is_initialized():
+                self.device: torch.device = process_device(kwargs.get("device"), self.model.device)
+            # It also goes by the first weight alone, and another pipeline may have moved a shared encoder.
+            if any(weight.device != self.device for weight in self.model.parameters()):
+                self.model.to(self.device)
         self._check_tokenizer()
         _refuse_workers(self._num_workers)
         if precision is None:
