@@ -14,7 +14,7 @@ from ..analysis.topics.needs import unquoted
 from .rubric import Rubric
 
 BYTES_A_TOKEN = 3  # English has about 4. Too low a guess is the safe one: Ollama cuts a long prompt without a word
-ANSWER_TOKENS_A_TURN, SPARE_TOKENS = 24, 200  # the spare ones hold the ratings, the chat template and a correction
+ANSWER_TOKENS_A_TURN, SPARE_TOKENS = 30, 200  # the spare ones hold the ratings, the chat template and a correction
 SHORTEST_TURN = 200  # characters
 SHAPE = '{"turns": {"1": {"feeling": ..., "signals": [...]}, "2": {"signals": [...]}}, "ratings": {NAME: VALUE, ...}}'
 # Servers read a chat template's markers, such as <|im_end|> and [/INST], as control tokens even inside a message.

@@ -16,7 +16,16 @@ from hf_ted.utils.locks import locked_folder
 from tests.analysis.fakes import WordEmotion, analyze, chat, install, install_support, rows_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "support_chats.csv"
-FILES = ["conversations.csv", "groups.csv", "report.html", "summary.json", "trend.csv", "turns.csv"]
+FILES = [
+    "conversations.csv",
+    "groups.csv",
+    "report.html",
+    "summary.json",
+    "topics.csv",
+    "topics.json",
+    "trend.csv",
+    "turns.csv",
+]
 CHATS = [
     chat("glad", "anger", "ok", "joy"),
     {"id": "silent", "turns": [{"speaker": "agent", "text": "anger"}]},
