@@ -33,8 +33,9 @@ Ted = tuple[TedForConversationEmotion, TedTokenizer]
 
 
 def write_adapter(checkpoint: Path, encoder: Encoder, path: Path, lora_rank: int | None = None) -> None:
-    """Store a TED checkpoint that was trained from this encoder."""
-    trained = TedForConversationEmotion.from_pretrained(checkpoint)
+    """Store a TED checkpoint, or the folder of a joint model, that was trained from this encoder."""
+    is_joint = (checkpoint / "quality").is_dir()
+    trained = TedForConversationEmotion.from_pretrained(checkpoint / "emotion" if is_joint else checkpoint)
     about = {"labels": list(trained.config.label2id), "settings": settings_of(trained.config), "names_emoji": True}
     base, tokenizer = _untrained(encoder, about, {})
     before, embedding = base.state_dict(), trained.get_input_embeddings().weight
@@ -44,6 +45,12 @@ def write_adapter(checkpoint: Path, encoder: Encoder, path: Path, lora_rank: int
             tensors[name] = weight.half()
         elif weight is not embedding and not torch.equal(weight, before[name]):
             tensors |= {name + part: x for part, x in _compress(weight, weight - before[name], lora_rank).items()}
+    if is_joint:
+        han = HanForDialogueQuality.from_pretrained(checkpoint / "quality")
+        tensors |= {
+            f"quality.{name}": x.half() for name, x in han.state_dict().items() if not name.startswith("encoder.")
+        }
+        about["quality"] = settings_of(han.config)
     save_adapter(tensors, about | {"digest": _digest(base, tokenizer)}, path)
 
 
@@ -67,7 +74,7 @@ def assemble(path: Path, encoder: Encoder, hub_options: HubOptions) -> Ted:
     model, tokenizer = _untrained(encoder, about, hub_options)
     if _digest(model, tokenizer) != about["digest"]:
         raise InputError(
-            f"The encoder {_source(encoder)} has changed since the starter was trained on it, so its answers would be "
+            f"The encoder {encoder_source(encoder)} has changed since the starter was trained on it, so its answers would be "
             f"wrong. {_how_to_fetch(encoder)}"
         )
     tensors = {name: tensor.float() for name, tensor in stored.items()}
@@ -83,13 +90,6 @@ def assemble(path: Path, encoder: Encoder, hub_options: HubOptions) -> Ted:
     model.config.encoder_name = encoder.name
     tokenizer.init_kwargs["names_emoji"] = about.get("names_emoji", False)
     return model, tokenizer
-
-
-def add_quality(han: HanForDialogueQuality, path: Path) -> None:
-    """Store the head of a HAN that shares the adapter's encoder."""
-    tensors, about = read_adapter(path)
-    head = {f"quality.{name}": x.half() for name, x in han.state_dict().items() if not name.startswith("encoder.")}
-    save_adapter(tensors | head, about | {"quality": settings_of(han.config)}, path)
 
 
 def assemble_quality(
@@ -121,7 +121,7 @@ def _markers(tokenizer: TedTokenizer) -> list[int]:
     return [tokenizer.turn_token_id, *tokenizer.speaker_token_ids]
 
 
-def _source(encoder: Encoder) -> str:
+def encoder_source(encoder: Encoder) -> str:
     return os.environ.get(encoder.variable) or encoder.name
 
 
@@ -131,7 +131,7 @@ def _how_to_fetch(encoder: Encoder) -> str:
 
 
 def _untrained(encoder: Encoder, about: Mapping[str, Any], hub_options: HubOptions) -> Ted:
-    source, options = _source(encoder), {"revision": encoder.revision, **hub_options}
+    source, options = encoder_source(encoder), {"revision": encoder.revision, **hub_options}
 
     def build(place: str) -> Ted:
         with torch.random.fork_rng(devices=[]):  # the head's random start is overwritten, so leave the caller's seed

@@ -5,69 +5,118 @@ python -m hf_ted.starters.recipes.support CORPORA --output-dir runs/support [--s
 
 import argparse
 import random
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 
-from ...inference.loading import load
-from ...models.modeling_han import HanForDialogueQuality
-from ...models.tokenization_han import HanTokenizer
-from ...training.calibration import calibrate_emotion
-from ...training.turns import Turns
-from ..adapter import add_quality, write_adapter
-from ..registry import ENGLISH, MULTILINGUAL, MULTILINGUAL_STARTER, STARTERS
-from . import support_quality
-from .support_emotion import Plan, train_emotion
-from .support_text import CRITERIA, SIGNALS, SupportText, as_taught, broken_off
+from ...data.splits import Splits
+from ...inference.joint import load_both, predict_both
+from ...training.calibration import fit_precise_threshold, fit_unsure_threshold
+from ...training.job import Job
+from ...training.joint.run import train_joint
+from ..adapter import encoder_source, write_adapter
+from ..registry import DEFAULT_STARTER, MULTILINGUAL_STARTER, STARTERS
+from .support_text import CRITERIA, LABELS, NEGATIVE, SIGNALS, Chat, SupportText
+from .support_variety import Variety, as_taught, strung_together
 
-PLANS = {
-    "support": Plan(ENGLISH.name),
-    # Its lower layers stay as they are, since they hold what it knows of the languages that we have no text in.
-    MULTILINGUAL_STARTER: Plan(MULTILINGUAL.name, frozen_layers=6),
-}
+SETTINGS = {"negative_labels": NEGATIVE, "positive_labels": ["joy"], "opposite_signals": [["resolved", "unresolved"]]}
+SIGNAL_PRECISION, LEAST_SIGNAL_PRECISION, ENDING_PRECISION = 0.7, 0.6, 0.8
 
 
-def calibrate(checkpoint: Path, text: SupportText) -> None:
-    pipeline = load(checkpoint, device="cpu")
-    config, predictor = pipeline.model.config, pipeline.predictor
-    dev = [[as_taught(turn) for turn in chat["turns"]] for chat in text.written(dev=True)]
-    rows = pipeline.tokenizer.encode_conversations(dev, label2id=config.label2id, signals=SIGNALS, return_tensors="np")
-    logits = np.concatenate(predictor.start(predictor.prepare(dev)).read(*predictor.heads))
-    config.update(calibrate_emotion(config, Turns.from_slots(logits, rows, len(SIGNALS))))
-    config.save_pretrained(checkpoint)
+@dataclass(frozen=True)
+class Plan:
+    """`comments`, `dialogue_eval` and `halie` are how many of each an epoch draws."""
+
+    epochs: int = 3
+    learning_rate: float = 2e-4
+    chats_a_step: int = 16
+    frozen_layers: int = 0
+    comments: int = 800
+    dialogue_eval: int = 400
+    halie: int = 200
+    seed: int = 1
 
 
-def train_starter(name: str, text: SupportText, folder: Path) -> None:
-    plan, checkpoint, adapter = PLANS[name], folder / "ted", folder / f"{name}.safetensors"
-    if not (checkpoint / "tokenizer.json").exists():
-        train_emotion(text, plan, checkpoint)
-    calibrate(checkpoint, text)
-    write_adapter(checkpoint, STARTERS[name].encoder, adapter)
+# The multilingual encoder's lower layers hold what it knows of the languages that we have no text in.
+PLANS = {DEFAULT_STARTER: Plan(), MULTILINGUAL_STARTER: Plan(frozen_layers=6)}
 
-    emotion = load(checkpoint, device="cpu")
-    torch.manual_seed(plan.seed)
-    criteria = dict.fromkeys(CRITERIA, support_quality.SCALE)
-    han = HanForDialogueQuality.from_ted(emotion.model, criteria, **support_quality.SETTINGS)
-    rated = [chat for chat in [*text.written(), *text.labelled()] if "ratings" in chat]
-    rated += list(broken_off(rated, random.Random(plan.seed)))
-    examples = support_quality.examples_of(han, HanTokenizer.from_ted(emotion.tokenizer), rated)
-    support_quality.train_quality(han, examples, plan.seed)
-    add_quality(han, adapter)
-    print(f"Wrote {adapter}. It belongs in hf_ted/starters/weights.")
+
+def epochs_of(text: SupportText, plan: Plan) -> Iterator[Chat]:
+    """Every epoch's chats end to end, since each shows them differently."""
+    chance, written = random.Random(plan.seed), text.written()
+    ours, comments, vary = [*written, *text.labelled()], text.comments(), Variety.of(written, chance)
+    singles = [chat for chat in ours if len(chat["turns"]) == 1]
+    whole = [chat for chat in ours if len(chat["turns"]) > 1]
+    rated = {name: text.rated_by_people(name) for name in ("dialogue_eval", "halie")}
+    for _ in range(plan.epochs):
+        drawn = [x for name, chats in rated.items() for x in chance.sample(chats, min(len(chats), getattr(plan, name)))]
+        made_up = strung_together(singles + chance.sample(comments, plan.comments), chance)
+        yield from map(vary, [*whole, *made_up, *drawn])
+
+
+def train(name: str, text: SupportText, plan: Plan, folder: Path, **settings: Any) -> None:
+    about = {"split": "train", "meta": {"labels": "model-labelled", "signals": SIGNALS}}
+    chats: Any = [chat | about | {"id": str(number)} for number, chat in enumerate(epochs_of(text, plan))]
+    chats += [chat | {"split": "test"} for chat in text.written(dev=True)]
+    arguments = {"learning_rate": plan.learning_rate, "per_device_train_batch_size": plan.chats_a_step}
+    arguments |= {"num_train_epochs": 1, "warmup_steps": 0.05, "save_steps": 500, "seed": plan.seed}
+    job = Job(
+        "joint",
+        folder,
+        encoder_source(STARTERS[name].encoder),
+        targets=CRITERIA,
+        settings=SETTINGS | settings,
+        arguments=arguments,
+        head_learning_rate=2e-3,
+        frozen_layers=plan.frozen_layers,
+    )
+    train_joint(job, Splits(chats))
+
+
+def calibrate(folder: Path, chats: list[Chat]) -> None:
+    """Set the thresholds for precision, on real chats that training has not seen."""
+    emotion, quality = load_both(model=folder, precision="float32")
+    assert quality is not None
+    ted, han, answers = emotion.model.config, quality.model.config, list[Any](predict_both(emotion, quality, chats))
+    given = [as_taught(turn) for chat in chats for turn in chat["turns"]]
+    turns = [turn for own, _ in answers for turn in own]
+    ted.signal_thresholds = [
+        fit_precise_threshold(
+            np.array([turn["signal_scores"][name] for turn in turns]),
+            np.array([name in turn["signals"] for turn in given]),
+            (SIGNAL_PRECISION, LEAST_SIGNAL_PRECISION),
+        )
+        for name in ted.signals
+    ]
+    scores = np.array([[turn["scores"][label] for label in LABELS] for turn in turns])
+    ted.unsure_below = fit_unsure_threshold(scores, np.array([LABELS.index(turn["label"]) for turn in given]))
+    pairs = zip(chats, answers, strict=True)
+    endings = [(own["ending"], x["ratings"]["ending"][0]) for x, (_, own) in pairs if "ending" in x.get("ratings", ())]
+    sure, right = np.array([[ending["score"], ending["label"] == true] for ending, true in endings]).T
+    han.class_thresholds, han.baselines = {"ending": fit_precise_threshold(sure, right > 0, (ENDING_PRECISION,))}, None
+    ted.save_pretrained(folder / "emotion")
+    han.save_pretrained(folder / "quality")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpora", type=Path, help="a folder with goemotions/ and support/")
     parser.add_argument("--output-dir", type=Path, required=True)
-    parser.add_argument("--starter", choices=list(PLANS), default="support")
+    parser.add_argument("--starter", choices=list(PLANS), default=DEFAULT_STARTER)
     parser.add_argument("--text", type=Path, default=Path("training_text"))
+    parser.add_argument(
+        "--leave-out", nargs="+", default=(), metavar="NAME", help="corpora or batches not to learn from"
+    )
     args = parser.parse_args()
-    text = SupportText(args.text, args.corpora)
-    if args.starter == MULTILINGUAL_STARTER:
-        text = SupportText(args.text, args.corpora, multilingual=True, left_out=("closings",))  # as it is shipped
-    train_starter(args.starter, text, args.output_dir)
+    name, folder = args.starter, args.output_dir
+    text = SupportText(args.text, args.corpora, name == MULTILINGUAL_STARTER, tuple(args.leave_out))
+    train(name, text, PLANS[name], folder)
+    calibrate(folder, text.labelled(held_out=True))
+    write_adapter(folder, STARTERS[name].encoder, adapter := folder / f"{name}.safetensors")
+    print(f"Wrote {adapter}. It belongs in hf_ted/starters/weights.")
 
 
 if __name__ == "__main__":

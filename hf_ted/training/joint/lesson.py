@@ -42,8 +42,7 @@ class Lesson(NamedTuple):
         """How many training turns have each. One that `hf-ted label` asked for and never found counts too."""
         asked = [name for chat in self.train for name in _asked(chat, "signals", list)]
         found = Counter(name for chat in self.train for turn in chat["turns"] for name in turn.get("signals") or ())
-        found.update(dict.fromkeys(asked, 0))
-        return found
+        return Counter({name: found[name] for name in (*asked, *sorted(found))})
 
     def criteria(self, wanted: Criteria | None, known: Criteria) -> Criteria:
         """Those that a training chat is rated for, on the scales that were given, asked of the judge, or known."""

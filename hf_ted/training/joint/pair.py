@@ -100,7 +100,7 @@ def add_targets(
     if ted.set_targets(dict(enumerate(labels))):
         pair.ted.classifier = nn.Linear(ted.text_config.hidden_size, len(labels))
         ted.temperature, ted.unsure_below = 1.0, 0.0
-    if new_signals := sorted(set(signals) - set(own_signals)):
+    if new_signals := [name for name in signals if name not in own_signals]:
         _add_signals(pair.ted, new_signals, chats)
     if own_criteria | dict(criteria) != own_criteria:
         _set_criteria(pair.han, own_criteria | dict(criteria))
