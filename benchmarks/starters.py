@@ -1,172 +1,177 @@
-"""How well the starters rank chats that people rated, beside the rule "the customer says thank".
+"""The figures on the support starters' cards, beside an earlier release's starter and the customer's mean mood.
 
-python benchmarks/starters.py [--uss FOLDER] [--only PART ...]     # the corpora are in $HF_TED_DATA
+python benchmarks/starters.py [--before CHECKOUT] [--uss FOLDER] [--only PART ...]   # the corpora are in $HF_TED_DATA
 
-MAIA and USS are for measuring: no starter is trained on them. STAR and Dialogue-Eval are measured on the fifth of
-their people that training never sees. Choose nothing on MAIA's odd-numbered chats or on USS's test split.
+No starter is trained on MAIA, USS or the chats in real/. Settings are chosen on MAIA's even-numbered chats, the train
+splits of wmt24_labelled and USS, and every other held-out chat of the open corpora.
 """
 
 import argparse
 import csv
-import gzip
 import json
 import os
-import time
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+import rated_chats as rated
 from scipy.stats import spearmanr
-from sklearn.metrics import f1_score
 
 import hf_ted
-from hf_ted.starters.recipes import support_text
-from hf_ted.starters.recipes.support_text import Chat, SupportText
+from hf_ted.cli.flags import quiet_libraries
+from hf_ted.starters.adapter import assemble, assemble_quality
+from hf_ted.starters.recipes.support_text import SIGNALS, Chat, SupportText, peoples_rating, read_lines
+from hf_ted.starters.registry import MULTILINGUAL_STARTER, STARTERS
 from hf_ted.utils.tables import format_table
 
 ROOT = Path(__file__).parents[1]
-PARTS = ("maia", "languages", "bots", "signals", "exchanges")
-NEGATIVE = ("disappointment", "frustration", "anger", "anxiety")
-READ_FIRST, FAILED, NOTICEABLE = 20, 2, 0.25
-ENGLISH = ("support", "general")
+PARTS = ("samples", "signals", "ranks", "languages", "speed")
+NOTICEABLE = 0.25
+Systems = dict[str, tuple[Any, Any]]
 
 
-def plain(chat: Chat) -> Chat:
-    """Only what an export would hold."""
-    turns = [{"speaker": turn["speaker"], "text": turn["text"]} for turn in chat["turns"]]
-    return {"id": chat["id"], "turns": turns, "customer": chat.get("customer", ["customer"])}
+def systems_of(name: str, before: Path | None) -> Systems:
+    """Today's starter, and the earlier one's weights under today's code."""
+    systems: Systems = {name: hf_ted.load_both(name, precision="float32")}
+    if before:
+        weights = before / STARTERS[name].weights.relative_to(ROOT)
+        ted = assemble(weights, STARTERS[name].encoder, {})
+        han = assemble_quality(weights, *ted)
+        systems["before"] = (hf_ted.ConversationEmotionPipeline(*ted), hf_ted.DialogueQualityPipeline(*han))
+    return systems
 
 
-def customers_turns(chat: Chat) -> list[Chat]:
-    return [turn for turn in chat["turns"] if turn["speaker"] in plain(chat)["customer"]]
+def show(header: list[str], rows: list[list[Any]]) -> None:
+    cells = [[f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
+    print(format_table(header, cells), end="\n\n", flush=True)
 
 
-def thanks(chats: list[Chat]) -> np.ndarray:
-    """The share of the customer's turns that say it, which ranks MAIA far better than whether any does."""
-    return np.array([fmean(["thank" in turn["text"].lower() for turn in customers_turns(x)] or [0]) for x in chats])
-
-
-def ranked(chats: list[Chat], starter: str) -> tuple[np.ndarray, Any]:
-    """Each chat's rank, and the table of turns."""
-    analysis = hf_ted.analyze([plain(chat) for chat in chats], starter=starter, precision="float32")
-    return analysis.conversations.set_index("id")["rank"][[chat["id"] for chat in chats]].to_numpy(), analysis.turns
-
-
-def correlation(ranks: np.ndarray, ratings: np.ndarray) -> str:
-    draws = np.random.default_rng(0).integers(len(ranks), size=(500, len(ranks)))
-    low, high = np.quantile([spearmanr(ranks[draw], ratings[draw]).statistic for draw in draws], [0.025, 0.975])
-    return f"{spearmanr(ranks, ratings).statistic:.2f} ({low:.2f} to {high:.2f})"
-
-
-def read_maia(folder: Path, original: bool) -> list[Chat]:
-    records = {
-        str(record["id"]): (number, record)
-        for file in sorted(folder.glob("*.json.gz"))
-        for number, record in enumerate(json.loads(gzip.decompress(file.read_bytes())))
-    }
-    chats: list[Any] = list(hf_ted.read_conversations(folder))
-    for chat in chats:
-        number, record = records[chat["id"]]
-        chat["odd"] = number % 2 == 1
-        for turn, source in zip(chat["turns"], record["turns"], strict=True) if original else ():
-            turn["text"] = " ".join(source["text_src" if source["floor"] == "inbound" else "text_mt"])
-    return chats
-
-
-def maia(data: Path, starters: tuple[str, ...], original: bool = False) -> None:
-    chats = read_maia(data / "maia", original)
-    success, odd = np.array([c["ratings"]["task_success"][0] for c in chats]), np.array([c["odd"] for c in chats])
-    labels = {(c["id"], n): turn.get("label") for c in chats for n, turn in enumerate(c["turns"], 1)}
-
-    def row(name: str, ranks: np.ndarray, *rest: str) -> list[str]:
-        halves = [f"{spearmanr(ranks[half], success[half]).statistic:.2f}" for half in (~odd, odd)]
-        return [name, correlation(ranks, success), *halves, *rest]
-
-    rows = [] if original else [row('says "thank"', thanks(chats), "", "", "")]
-    for starter in starters:
-        began = time.perf_counter()
-        ranks, turns = ranked(chats, starter)
-        seconds, turns = time.perf_counter() - began, turns[turns["is_customer"]]
-        negative = [labels[key] in NEGATIVE for key in zip(turns["id"], turns["turn"], strict=True)]
-        failed = np.mean(success[ranks <= READ_FIRST] <= FAILED)
-        f1 = f1_score(negative, turns["mood"] <= -NOTICEABLE)
-        rows.append(row(starter, ranks, f"{failed:.0%}", f"{f1:.2f}", f"{seconds:.0f}"))
-    title = f"MAIA, {len(chats)} chats in {'Portuguese' if original else 'English'}"
-    header = [title, "Spearman", "even", "odd", f"Failed in first {READ_FIRST}", "F1, negative turns", "Seconds"]
-    print(format_table(header, rows), end="\n\n", flush=True)
-
-
-def star_rating(chat: Chat) -> float | None:
-    """From 0 to 1: the share of yes among task done, assistant helpful, and user not annoyed."""
-    meta = chat["meta"]
-    if not {"task_done", "agent_calm_and_helpful", "user_annoyed"} <= meta.keys():
-        return None
-    return fmean([meta["task_done"], meta["agent_calm_and_helpful"], not meta["user_annoyed"]])
-
-
-def bots(text: SupportText, uss: Path | None) -> None:
-    sets = {
-        name: [(c, rate(c)) for c in text.public(name) if support_text.is_held_out(c) and rate(c) is not None]
-        for name, rate in (("star", star_rating), ("dialogue_eval", support_text.dialogue_eval_rating))
-    }
-    if uss:
-        tests = (chat for chat in hf_ted.read_conversations(uss) if chat["split"] == "test")
-        sets["USS test"] = [(chat, fmean(chat["ratings"]["overall"])) for chat in tests]
-    rows = []
-    for name, pairs in sets.items():
-        chats, ratings = [chat for chat, _ in pairs], np.array([rating for _, rating in pairs])
-        rankings = [thanks(chats), *(ranked(chats, starter)[0] for starter in ENGLISH)]
-        rows.append([f"{name}, {len(chats)} chats", *(correlation(ranks, ratings) for ranks in rankings)])
-    print(format_table(["Spearman with people's ratings", 'says "thank"', *ENGLISH], rows), end="\n\n", flush=True)
-
-
-def signals(text: SupportText, starter: str) -> None:
-    chats = [chat for chat in text.written(dev=True) if (chat["meta"]["language"] != "en") == text.multilingual]
-    results = hf_ted.load(starter=starter)([plain(chat) for chat in chats])
-    pairs = [pair for chat, own in zip(chats, results, strict=True) for pair in zip(chat["turns"], own, strict=True)]
-    rows = []
-    for name in support_text.SIGNALS:
-        true, found = np.array([[name in turn["signals"] for turn in pair] for pair in pairs]).T
-        hits = (true & found).sum()
-        rows.append([name, str(true.sum()), f"{hits / max(found.sum(), 1):.2f}", f"{hits / true.sum():.2f}"])
-    print(format_table([f"{starter}, held-out written text", "Sentences", "Precision", "Recall"], rows), end="\n\n")
-
-
-def exchanges(starter: str) -> None:
-    emotion = hf_ted.load(starter=starter)
-    with (ROOT / "tests" / "samples" / "turns.tsv").open(encoding="utf-8", newline="") as file:
-        lines = list(csv.DictReader(file, delimiter="\t"))
+def samples(name: str, emotion: Any) -> None:
+    folder = ROOT / "tests" / "samples"
+    with (folder / "turns.tsv").open(encoding="utf-8", newline="") as file:
+        table = list(csv.DictReader(file, delimiter="\t"))
+    lines = [x | {"before": x["agent_before"], "text": x["customer"].replace("\\n", "\n")} for x in table]
+    lines += [x for x in read_lines(folder / "messages.jsonl") if x.get("starter", name) == name]
     wrong = []
     for line in lines:
-        said = [("assistant", line["agent_before"]), ("user", line["customer"].replace("\\n", "\n"))]
-        result = emotion(said, top_k=None)[-1]
-        mood = result["scores"]["joy"] - sum(result["scores"][label] for label in support_text.NEGATIVE)
-        sign, found = "-" if mood <= -NOTICEABLE else "+" if mood >= NOTICEABLE else "0", result.get("signals", [])
-        if line["mood"] not in ("", sign) or line["signal"] not in ("", *found) or (line["mood"] == "0" and found):
-            wrong.append(f"{line['customer'][:40]!r} ({mood:+.2f})")
-    print(f"{starter}: {len(lines) - len(wrong)} of {len(lines)} exchanges right.", *wrong[:3], end="\n\n")
+        result = emotion([("assistant", line["before"]), ("user", line["text"])])[-1]
+        mood, found = result["mood"], result["signals"]
+        sign = "-" if mood <= -NOTICEABLE else "+" if mood >= NOTICEABLE else "0"
+        if (
+            line["mood"] not in ("", sign)
+            or line.get("signal", "") not in ("", *found)
+            or line["mood"] == "0"
+            and found
+        ):
+            wrong.append(f"\n  {line['text'][:50]!r}: {mood:+.2f} {found}")
+    print(f"{name}: {len(lines) - len(wrong)} of {len(lines)} sample lines right.", *wrong, end="\n\n")
+
+
+def signals(systems: Systems, chats: list[Chat], title: str) -> None:
+    answers = {name: rated.answers_of(pipelines, chats) for name, pipelines in systems.items()}
+    figures = [
+        rated.label_figures(chats, answers[name], x[1].model.config.class_thresholds) for name, x in systems.items()
+    ]
+    show([title, *systems], [[key, *(own.get(key, "") for own in figures)] for key in figures[0]])
+    true, found, _ = rated.signal_arrays(chats, next(iter(answers.values())))
+    counts = zip(SIGNALS, true.sum(0), found.sum(0), (true & found).sum(0), strict=True)
+    show(["Signal", "Labelled", "Reported", "Both"], [[name, *map(int, rest)] for name, *rest in counts])
+
+
+def with_interval(scores: list[float], chats: list[Chat]) -> str:
+    pairs = np.array([scores, [chat["rating"] for chat in chats]])
+    draws = np.random.default_rng(0).integers(len(chats), size=(500, len(chats)))
+    low, high = np.quantile([spearmanr(*pairs[:, draw]).statistic for draw in draws], [0.025, 0.975])
+    return f"{rated.rank(scores, chats):.2f} ({low:.2f} to {high:.2f})"
+
+
+def mean_moods(chats: list[Chat], answers: rated.Answers) -> list[float]:
+    customers = [rated.plain(chat)["customer"] for chat in chats]
+    return [
+        fmean([x["mood"] for x in turns if x["speaker"] in own] or [0])
+        for own, (turns, _) in zip(customers, answers, strict=True)
+    ]
+
+
+def ranks(systems: Systems, sets: dict[str, list[Chat]]) -> None:
+    rows = []
+    for title, chats in sets.items():
+        ours, *others = (rated.answers_of(pipelines, chats) for pipelines in systems.values())
+        columns = [rated.goodness(ours), *map(rated.goodness, others), mean_moods(chats, ours)]
+        rows.append([title, len(chats), with_interval(columns[0], chats), *(rated.rank(x, chats) for x in columns[1:])])
+        if odd := [number for number, chat in enumerate(chats) if chat.get("odd")]:
+            half = [chats[number] for number in odd]
+            rows.append(["Its odd half", len(odd), *(rated.rank(np.array(x)[odd], half) for x in columns)])
+    show(["Rank against people's ratings", "Chats", *systems, "Mean mood"], rows)
+
+
+def rated_sets(data: Path, uss: Path | None) -> dict[str, list[Chat]]:
+    text = SupportText(rated.TRAINING_TEXT, data)
+    arena = read_lines(data / "real" / "simulator_arena.jsonl.gz")
+    sets = {
+        "MAIA": rated.maia(data),
+        "SimulatorArena": [x | {"rating": x["meta"]["ratings"]["overall"]} for x in arena],
+    }
+    corpora = {"Dialogue-Eval": peoples_rating, "HALIE": peoples_rating, "STAR": rated.star_rating}
+    sets |= {name: rated.held_out(text, name.lower().replace("-", "_"), x)[1::2] for name, x in corpora.items()}
+    if uss:
+        tests: list[Any] = [chat for chat in hf_ted.read_conversations(uss) if chat["split"] == "test"]
+        sets["USS, test"] = [chat | {"rating": fmean(chat["ratings"]["overall"])} for chat in tests]
+    return sets
+
+
+def seconds_to_analyze(checkout: Path, chats: list[Chat]) -> float:
+    """The processor's time for a whole command, less that for one chat, which is the time to start."""
+
+    def run(some: list[Chat]) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "chats.jsonl").write_text("".join(json.dumps(rated.plain(chat)) + "\n" for chat in some))
+            command = [sys.executable, "-m", "hf_ted", "analyze", "chats.jsonl", "--output-dir", "out"]
+            environment, before = os.environ | {"PYTHONPATH": str(checkout.resolve())}, sum(os.times()[2:4])
+            subprocess.run(
+                [*command, "--starter", "support"], cwd=folder, env=environment, check=True, capture_output=True
+            )
+            return sum(os.times()[2:4]) - before
+
+    return run(chats) - run(chats[:1])
+
+
+def speed(data: Path, before: Path) -> None:
+    sets = {"MAIA": rated.maia(data), "wmt24": rated.wmt24(data, "train")}
+    sets["SimulatorArena"] = read_lines(data / "real" / "simulator_arena.jsonl.gz")
+    rows = []
+    for name, chats in sets.items():
+        ours, theirs = (seconds_to_analyze(checkout, chats) for checkout in (ROOT, before))
+        rows.append([name, len(chats), ours, theirs, theirs / ours])
+    show(["analyze", "Chats", "Seconds", "Seconds before", "Times as fast"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, default=Path(os.environ.get("HF_TED_DATA", ".")))
+    parser.add_argument("--before", type=Path, help="a checkout of an earlier release")
     parser.add_argument("--uss", type=Path, help="a local copy of USS's English files")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
-    text = SupportText(ROOT / "training_text", args.data)
-    if "exchanges" in args.only:  # first, so that no timing below includes the imports
-        for starter in (*ENGLISH, "support-multilingual"):
-            exchanges(starter)
-    if "maia" in args.only:
-        maia(args.data, ENGLISH)
+    quiet_libraries()
+    systems, tests = systems_of("support", args.before), rated.wmt24(args.data, "test")
+    if "samples" in args.only:
+        samples("support", systems["support"][0])
     if "signals" in args.only:
-        signals(text, "support")
-    if "bots" in args.only:
-        bots(text, args.uss)
+        signals(systems, tests, "wmt24_labelled, test")
+    if "ranks" in args.only:
+        ranks(systems, rated_sets(args.data, args.uss))
     if "languages" in args.only:
-        maia(args.data, ("support-multilingual",), original=True)
-        signals(SupportText(text.text, args.data, multilingual=True), "support-multilingual")
+        systems = systems_of(MULTILINGUAL_STARTER, args.before)
+        samples(MULTILINGUAL_STARTER, systems[MULTILINGUAL_STARTER][0])
+        signals(systems, tests, "wmt24_labelled, test, in English")
+        ranks(systems, {"MAIA in Portuguese": rated.maia(args.data, original=True)})
+    if "speed" in args.only and args.before:
+        speed(args.data, args.before)
 
 
 if __name__ == "__main__":

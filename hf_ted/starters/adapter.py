@@ -74,8 +74,8 @@ def assemble(path: Path, encoder: Encoder, hub_options: HubOptions) -> Ted:
     model, tokenizer = _untrained(encoder, about, hub_options)
     if _digest(model, tokenizer) != about["digest"]:
         raise InputError(
-            f"The encoder {encoder_source(encoder)} has changed since the starter was trained on it, so its answers would be "
-            f"wrong. {_how_to_fetch(encoder)}"
+            f"The encoder {encoder_source(encoder)} has changed since the starter was trained on it, so its answers "
+            f"would be wrong. {_how_to_fetch(encoder)}"
         )
     tensors = {name: tensor.float() for name, tensor in stored.items()}
     with torch.no_grad():

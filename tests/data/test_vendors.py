@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from hf_ted.data.reading import read_conversations
 from hf_ted.data import vendors
 from hf_ted.data.plan_file import read_plan
+from hf_ted.data.reading import read_conversations
 from hf_ted.models.errors import InputError
 from tests.data.exports import SAMPLES, expected, lines, read, said, sides, texts, zipped
 
