@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,6 +36,7 @@ class Vocabulary:
         self.tokenizer_json, self.settings = tokenizer_json, settings
         # Its own copy, because every ordinary call of a transformers tokenizer resets padding and truncation.
         self.backend: Any = Tokenizer.from_str(tokenizer_json)
+        self._encode: Callable[..., list[Any]]
         if hasattr(self.backend, "compile"):  # tokenizers 1, which an export may be run with
             self.backend = self.backend.compile()
             self._encode = partial(self.backend.encode_batch, encode_special_tokens=True, padding=None, truncation=None)

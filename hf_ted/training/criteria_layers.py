@@ -20,8 +20,11 @@ def for_classes(layer: Layer, known: Sequence[str], classes: Sequence[str]) -> L
 
 
 def set_layers(model: HanForDialogueQuality, criteria: Criteria, layers: dict[str, Layer]) -> None:
-    model.config.set_targets(criteria)
-    model.classifier = Layer.joined(*(layers[name] for name in model.config.criteria)).to_linear().to(model.device)
+    config = model.config
+    kept = {name: x for name, x in (config.baselines or {}).items() if config.criteria.get(name) == criteria.get(name)}
+    config.set_targets(criteria)
+    config.baselines = kept or None
+    model.classifier = Layer.joined(*(layers[name] for name in config.criteria)).to_linear().to(model.device)
 
 
 def set_classes(model: HanForDialogueQuality, criteria: Criteria) -> None:
