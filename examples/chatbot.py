@@ -1,4 +1,4 @@
-"""The emotion of the latest user turn, from raw OpenAI messages.
+"""The emotion of the latest user turn and the scores so far, from raw OpenAI messages.
 
 python examples/chatbot.py [CHECKPOINT]
 """
@@ -22,7 +22,7 @@ MESSAGES = [
 
 
 def main(checkpoint: str | None = None) -> None:
-    emotion = hf_ted.load(checkpoint)
+    emotion, quality = hf_ted.load_both(model=checkpoint)  # an emotion checkpoint has no quality model
 
     # With one object for each open chat, only the new message is encoded.
     chat = emotion.live()
@@ -35,6 +35,12 @@ def main(checkpoint: str | None = None) -> None:
     # A server that keeps no state hands over the history with each request.
     latest = emotion.live(MESSAGES[:-1]).add(MESSAGES[-1])
     print(f"latest: {latest['label']}")
+
+    if quality is not None:
+        both = quality.live(MESSAGES[:-1], emotion=emotion)  # one pass through the encoder serves both
+        for criterion, result in both.add(MESSAGES[-1]).items():
+            print(f"{criterion}:", result.get("label") or f"{result['score']:.1f}")
+        print(f"latest again: {both.emotions[-1]['label']}")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def main(emotion_checkpoint: str, quality_checkpoint: str) -> None:
 
     quality = pipeline("dialogue-quality", model=quality_checkpoint, trust_remote_code=True)
     for criterion, result in quality(CONVERSATION).items():
-        print(f"{criterion}: {result['score']:.2f}")
+        print(f"{criterion}: {result['score']:.2f}", result.get("label", ""))  # a criterion with classes has a label
 
 
 if __name__ == "__main__":
