@@ -249,7 +249,8 @@ class HanForDialogueQuality(ConversationModel):
         sentences = [sentence.tolist() for sentence in tokens.cpu().split(lengths.tolist())]
         layout = layout_in_context(self.config)
         batches, places = sentence_batches(layout, sentences, lambda x: padded_batches(x, padding, *limits))
-        parts = [self.encode_rows(**{name: send(x, device) for name, x in batch.items()}) for batch in batches]
+        on_device = ({name: send(x, device) for name, x in batch.items()} for batch in batches)
+        parts = [self.encode_rows(**batch, cache=None) for batch in on_device]
         return torch.cat(parts)[send(places, device)]
 
     def score_sentences(

@@ -69,3 +69,11 @@ def test_cached_sentence_vectors_give_the_logits_of_the_tokens(encoder, tmp_path
 def test_the_collator_says_when_conversations_were_not_mapped(encoder):
     with pytest.raises(InputError, match="encode_conversations"):
         TedCollator(tiny.ted(encoder).tokenizer)(RECORDS)
+
+
+@pytest.mark.parametrize(("name", "title"), [("fsdp", "FSDP"), ("deepspeed", "DeepSpeed")])
+def test_split_weights_are_refused_from_a_flag_or_from_accelerates_config(train, tmp_path, monkeypatch, name, title):
+    assert f"{title} is not supported" in train(f"--{name}", "full_shard", status=2).err
+    monkeypatch.setenv(f"ACCELERATE_USE_{name.upper()}", "true")
+    assert f"{title} is not supported" in train(task="quality", status=2).err
+    assert not (tmp_path / "run").exists()
