@@ -40,7 +40,13 @@ def trend_on_page(trend: Trend, scheme: Scheme, topics: Sequence[str]) -> dict[s
         "change": trend.change,
         "sentence": trend.sentence,
         "risen": [
-            {"words": rise["text"], "filters": {"period": f"{trend.unit} {compared[-1].name}", **filters(rise)}}
+            {
+                "column": rise["column"],
+                "value": rise["value"],
+                "shares": [rise["before"]["share"], rise["last"]["share"]],
+                "text": rise["text"],
+                "filters": {"period": f"{trend.unit} {compared[-1].name}", **filters(rise)},
+            }
             for rise in trend.rises
         ],
         "nothingRose": f"No {' or '.join(kinds)} rose by more than chance."

@@ -21,7 +21,7 @@ def handled(name, text, *agents, **meta):
 
 def test_endings_come_first_and_each_figure_lists_exactly_its_conversations(opened, tmp_path):
     page = opened(WEEKS, width=PHONE)
-    tiles = ["20 17%▼ Went badly", "110 92%▲ Solved", "0 0%● Handed on", "0 0%▼ Refused", "10 8%▼ Unsolved"]
+    tiles = ["20 17%▼ Went badly · worse in the last week", "110 92%▲ Solved", "0 0%● Handed on", "0 0%▼ Refused", "10 8%▼ Unsolved"]
     assert page.texts("#tiles .tile") == [*tiles, "0 0%● Broke off"]
     assert "at some turn" in page.text("#signals figcaption")
     assert "Spearman" in page.text(".agreement") and "csat rating 1" in page.text(".entry .tags")
@@ -72,7 +72,7 @@ def test_two_weeks_are_answered_by_week_with_what_rose_and_can_be_seen_by_day_or
     page.press("#units button", "month")
     assert page.texts(".period .size") == ["of 120"]
     page.press("#units button", "week")
-    page.press("#changes .link", "wants_human")
+    page.press(".rise", "signal wants human 0% → 17%")
     assert page.texts("#chips .chip") == ["week of 2026-03-09 ×", "wants human ×"]
     assert page.status().startswith("10 of 120") and page.in_view(".entry")
 

@@ -99,7 +99,7 @@ def test_back_and_reload_keep_the_controls_and_the_list_alike(opened):
 
 
 def test_the_first_and_the_last_row_open_in_view_with_next_in_one_place(opened):
-    page = opened([chat("long", "failed", *["ok"] * 30), *WEEKS[:30]])
+    page = opened([chat("long", "failed", *["ok"] * 30, **{f"column {n}": n for n in range(99)}), *WEEKS[:30]])
     places = set()
     for row in (0, -1, 12):
         page.press(".entry", row)

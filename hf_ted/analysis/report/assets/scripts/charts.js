@@ -60,19 +60,26 @@ function drawTiles() {
     const tone = ENDING_TONES.get(label) ?? "neutral";
     return tile(`class ${ENDING}`, label, tone, capitalised(spaced(label)), label === "unclear" ? "?" : undefined);
   };
+  const change = !isNarrowed("badly") && settings.trends[view.unit]?.change;
+  const news = ["worse", "better"].includes(change) && [
+    " · ",
+    html("b", { class: change }, `${change} in the last ${view.unit}`),
+  ];
   refill(
     byId("tiles"),
-    !(settings.byMood && ENDING < 0) && tile("badly", true, "negative", "Went badly"),
+    !(settings.byMood && ENDING < 0) && tile("badly", true, "negative", ["Went badly", news]),
     ENDING < 0 ? moods : settings.classes[ENDING].shown.map(ending),
     everything.some((entry) => !entry.read) && tile("unjudged", true, "", "Not judged", "?"),
   );
   refill(byId("mood-tiles"), ENDING >= 0 && moods);
 }
 
+// The commonest way in which they were not solved.
 function usualEnding(members) {
-  const endings = [...grouped(members.filter(isJudged), (entry) => [entry.classes[ENDING]])];
-  const [label, { length }] = endings.sort((a, b) => b[1].length - a[1].length)[0] ?? [null, []];
-  return label && label !== "unclear" ? `${number(length)} ${spaced(label)}` : "";
+  const endings = grouped(members, (entry) => [entry.classes[ENDING]]);
+  for (const label of ["solved", "unclear", null, undefined]) endings.delete(label);
+  const [usual] = [...endings].sort((a, b) => b[1].length - a[1].length);
+  return usual && `${number(usual[1].length)} ${spaced(usual[0])}`;
 }
 
 function drawTopics() {
@@ -80,7 +87,7 @@ function drawTopics() {
   const topics = settings.topics
     .map((topic, place) => ({ ...topic, place, tally: tallyOf(members.get(place)) }))
     .filter(({ tally, place }) => tally.size || view.filters.topic === place)
-    .sort((a, b) => a.isOther - b.isOther || b.tally.bad - a.tally.bad || b.tally.share - a.tally.share);
+    .sort((a, b) => a.isOther - b.isOther || b.tally.bad - a.tally.bad || b.tally.size - a.tally.size);
   const most = Math.max(1, ...topics.map(({ tally }) => tally.bad));
   const row = ({ name, typical, place, tally }) =>
     filterButton(
@@ -144,12 +151,19 @@ function drawTrend() {
   strip.dataset.unit = view.unit;
   for (const each of byId("units").children) each.setAttribute("aria-pressed", each.value === view.unit);
 
-  const rise = ({ words, filters }) =>
-    html("li", {}, button({ class: "link", onclick: () => (choose({ filters }), goToList()) }, html("bdi", {}, words)));
+  const rise = ({ column, value, shares, text, filters }) =>
+    button({ class: "rise", title: text, onclick: () => (choose({ filters }), goToList()) }, [
+      `${column} `,
+      html("b", {}, html("bdi", {}, spaced(value))),
+      ` ${shares.map(percent).join(" → ")}`,
+    ]);
   refill(
     byId("changes"),
     verdict(sentence, change === "worse", "period"),
-    risen.length > 0 && [verdict("What rose by more than chance:", false, "period"), html("ul", {}, risen.map(rise))],
+    risen.length > 0 && [
+      verdict("What rose by more than chance:", false, "period"),
+      html("p", { class: "rises" }, risen.map(rise)),
+    ],
     nothingRose && verdict(nothingRose, false, "period"),
     note(
       "Lines are 95% intervals.",

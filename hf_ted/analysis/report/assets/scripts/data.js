@@ -121,7 +121,9 @@ function byColumn(name, i) {
     return spellings.get(key);
   }
   const of = (entry) => [...new Set((entry.several[i] ?? [entry.cells[i] ?? ""]).map(firstSpelling))];
-  return settings.ratings.includes(name) || settings.breakdowns.some(({ column }) => column === name) ? [] : { name, of };
+  return settings.ratings.includes(name) || settings.breakdowns.some(({ column }) => column === name)
+    ? []
+    : { name, of };
 }
 const GROUPINGS = [
   { name: "Nothing" },

@@ -137,11 +137,11 @@ function closeRow() {
 
 history.scrollRestoration = "manual";
 addEventListener("popstate", () => {
-  const { reading, open, within, drawn, scrolled, unit, breakdown, measure } = view;
+  const { reading, open, within, drawn, scrolled, unit, breakdown, measure, showsFacts } = view;
   view = storedView();
   const isBackFromReading = reading && !view.reading && view.open !== null;
   // Previous and Next may have moved on from the row that was opened.
-  if (isBackFromReading) changeView({ open, within, drawn, scrolled, unit, breakdown, measure });
+  if (isBackFromReading) changeView({ open, within, drawn, scrolled, unit, breakdown, measure, showsFacts });
   draw();
   restorePlace();
   if (isBackFromReading) focusRow();

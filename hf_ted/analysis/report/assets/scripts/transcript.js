@@ -90,6 +90,21 @@ function reasonWithLinks(entry) {
     .map((part, i) => (i % 2 && entry.turns?.[part.slice(5) - 1] ? link(part) : part));
 }
 
+// Folded, since an export may have so many columns that no turn would be in view.
+function factsOf(entry) {
+  const fields = [...topicFields, ...userFields, startField, ...timeFields, ...classFields, ...qualityFields];
+  const facts = fields.filter((field) => field.of(entry) !== null).map((field) => [field.name, said(field, entry)]);
+  if (entry.language !== "en") facts.push(["Language found", entry.language]);
+  const fact = ([name, value]) => html("li", {}, html("bdi", {}, name), " ", html("b", {}, html("bdi", {}, value)));
+  const ontoggle = ({ target }) => changeView({ showsFacts: target.open });
+  return html(
+    "details",
+    { class: "details", open: (view.showsFacts || !entry.turns) && "", ontoggle: entry.turns ? ontoggle : null },
+    html("summary", {}, "Details", html("bdi", { class: "tags" }, tagsOf(entry).join(" · "))),
+    html("ul", { class: "facts" }, facts.map(fact)),
+  );
+}
+
 function drawTranscript() {
   const pane = refill(byId("transcript"));
   if (!shown.row) return;
@@ -102,10 +117,6 @@ function drawTranscript() {
     };
     return button({ id: name, disabled: !target && "", onclick }, name);
   };
-  const fact = (name, value) => html("li", {}, html("bdi", {}, name), " ", html("b", {}, html("bdi", {}, value)));
-  const fields = [...topicFields, ...classFields, ...qualityFields, ...userFields, startField, ...timeFields].filter(
-    (field) => field.of(entry) !== null,
-  );
   const absent = settings.noText
     ? "This report holds figures only."
     : "This transcript is not in the report. Find its id in turns.csv, or run again with more transcripts.";
@@ -119,12 +130,7 @@ function drawTranscript() {
       step("Next", 1),
     ),
     html("p", { class: "reason" }, reasonWithLinks(entry), "."),
-    html(
-      "ul",
-      { class: "facts" },
-      fields.map((field) => fact(field.name, said(field, entry))),
-      entry.language !== "en" && fact("Language found", entry.language),
-    ),
+    factsOf(entry),
   ]);
   if (!entry.turns) return pane.append(note(absent));
   if (entry.mood_end !== null) pane.append(moodLine(entry, Math.max(pane.clientWidth - 32, 280)));

@@ -6,7 +6,7 @@ const NO_CHOICE = { filters: {}, search: "", sort: 0, descending: false, groupin
 // that opening adds. `drawn` says how many rows the list and each open group have, and `scrolled` how far down it is.
 const FIRST_VIEW = {
   ...NO_CHOICE,
-  ...{ unit: settings.unit, breakdown: 0, measure: 0, allTopics: false },
+  ...{ unit: settings.unit, breakdown: 0, measure: 0, allTopics: false, showsFacts: false },
   ...{ open: null, within: null, reading: false, drawn: [], scrolled: {}, edition: settings.edition },
 };
 let view = storedView();
