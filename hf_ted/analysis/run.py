@@ -101,7 +101,8 @@ def analyze(
         overview = Overview(None if compare is None else Compared(compare, map(privacy.shown, store.chats())))
 
         models = Models(model, quality_model, starter, rank_by, device=device, precision=precision)
-        teaching.starter = models.joint or starter
+        if models.joint:
+            teaching.go_on_from(models.joint, negative=negative, positive=positive)
         scheme = models.scheme(rank_by, negative or (), positive or ())
         overview.failed_to_load = models.assign(languages)
         predict = stack.enter_context(shared_out(models.predict))

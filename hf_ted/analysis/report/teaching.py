@@ -11,7 +11,7 @@ from typing import Any
 
 from ...data.settled import Settled, read_settled
 from ...models.errors import InputError
-from ...starters.registry import MULTILINGUAL_STARTER
+from ...starters.registry import MULTILINGUAL_STARTER, QUALITY, STARTERS
 from ..chats import Chat, chat_of
 from ..language import ENGLISH
 from ..privacy.policy import Privacy
@@ -31,7 +31,8 @@ class Teaching:
     ) -> None:
         self._settings, self._options = settings, reading_options
         self._export = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        self.starter = starter  # or the joint model that training goes on from
+        self._starter = starter if starter in STARTERS and QUALITY in STARTERS[starter].tasks else None
+        self._polarity: Mapping[str, Any] = {}
         self._answered: list[Settled] = []
         self._milliseconds = 0
         self.loaded: dict[str, object] | None = None
@@ -55,18 +56,25 @@ class Teaching:
         if lines := [json.dumps(record, ensure_ascii=False, default=str) for record in records]:
             self.loaded = {"text": "\n".join(lines), "time": self._milliseconds}
 
+    def go_on_from(self, joint_model: str, **polarity: Any) -> None:
+        """The next model has this one's labels, so it needs the same `negative` and `positive`."""
+        self._starter, self._polarity = joint_model, polarity
+
     def commands(self, languages: Mapping[str, int], title: str) -> list[str]:
         """They read the export as this run did. A redacted report names no folder and no speaker."""
         redact, is_english = (
             self._settings.redact,
             languages.get(ENGLISH, 0) >= MOSTLY_ENGLISH * sum(languages.values()),
         )
-        starter = self.starter or ("support" if is_english else MULTILINGUAL_STARTER)
+        starter = self._starter or ("support" if is_english else MULTILINGUAL_STARTER)
         ours = next(name for n in count(1) if not Path(name := f"ours-{n}" if n > 1 else "ours").exists())
         export = (title if redact else self._export) or "EXPORT"
         options = {name: value for name, value in self._options.items() if not (redact and name in NAME_PEOPLE)}
-        options |= {"redact": redact, "drop_column": self._settings.drop_column}
-        train = {"starter": Path(starter).name if redact else starter, "output_dir": ours}
+        options |= {"redact": redact, "drop_column": self._settings.drop_column, **self._polarity}
+        train = {
+            "starter": Path(starter).name if redact and Path(starter).is_absolute() else starter,
+            "output_dir": ours,
+        }
         analyze = {"model": ours, "corrections": FILE, "output_dir": f"{ours}-results", **options}
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         return [

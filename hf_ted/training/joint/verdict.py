@@ -28,6 +28,8 @@ def compare_answers(
     signals: Collection[str],
 ) -> list[Comparison]:
     """For each of these criteria, the labels and these signals, where the chats have them."""
+    if not chats:
+        return []
     ratings = [x for name, scale in criteria.items() for x in _criterion(name, scale, chats, taught, untouched)]
     return [*ratings, *_turns(chats, taught, untouched, sorted(signals))]
 

@@ -21,7 +21,13 @@ def handled(name, text, *agents, **meta):
 
 def test_endings_come_first_and_each_figure_lists_exactly_its_conversations(opened, tmp_path):
     page = opened(WEEKS, width=PHONE)
-    tiles = ["20 17%▼ Went badly · worse in the last week", "110 92%▲ Solved", "0 0%● Handed on", "0 0%▼ Refused", "10 8%▼ Unsolved"]
+    tiles = [
+        "20 17%▼ Went badly · worse in the last week",
+        "110 92%▲ Solved",
+        "0 0%● Handed on",
+        "0 0%▼ Refused",
+        "10 8%▼ Unsolved",
+    ]
     assert page.texts("#tiles .tile") == [*tiles, "0 0%● Broke off"]
     assert "at some turn" in page.text("#signals figcaption")
     assert "Spearman" in page.text(".agreement") and "csat rating 1" in page.text(".entry .tags")

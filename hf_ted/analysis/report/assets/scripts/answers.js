@@ -7,6 +7,7 @@
 
 const DRAFT = "hf-ted answers 2 ";
 const LOADED = `hf-ted loaded ${location.pathname}`;
+const OF_LABELS = new Set(["split", "label", "labels", "labelled_by", "signals", "criteria", ...settings.ratings]);
 const conversations = new Map(
   readable.map((entry) => [entry, { id: hashOf(entry.id), said: entry.turns.map((turn) => saying(turn.text)) }]),
 );
@@ -114,9 +115,12 @@ function withAnswers(record, sheet) {
   };
 }
 
-// The columns go with it, since redaction finds a customer's name by them.
+// The columns go with it, since redaction finds a customer's name by them. Those of earlier labels do not.
 function recordOf(entry, length) {
-  const meta = (cells) => (cells.length ? Object.fromEntries(cells) : undefined);
+  function meta(cells) {
+    const kept = cells.filter(([name, cell]) => cell !== null && !OF_LABELS.has(name));
+    return kept.length ? Object.fromEntries(kept) : undefined;
+  }
   const turns = entry.turns.slice(0, length);
   const customers = turns.filter((turn) => turn.is_customer).map((turn) => turn.speaker ?? "BA"[turn.turn % 2]);
   const cells = settings.columns.map((name, i) => [name, entry.cells[i]]);
@@ -124,7 +128,7 @@ function recordOf(entry, length) {
     id: entry.id,
     turns: turns.map((turn) => ({ speaker: turn.speaker ?? undefined, text: turn.text, meta: meta(turn.cells) })),
     customer: [...new Set(customers)],
-    meta: meta(cells.filter(([name, cell]) => cell !== null && name !== "split" && !settings.ratings.includes(name))),
+    meta: meta(cells),
   };
 }
 
