@@ -25,7 +25,13 @@ def test_dev_shares_no_id_with_training():
 
 
 def test_no_public_text_is_committed():
-    keys = {key for file in FOLDER.glob("labels/*") for x in read_lines(file) for turn in x["turns"] for key in turn}
+    keys = {
+        key
+        for file in FOLDER.glob("labels/**/*.jsonl")
+        for x in read_lines(file)
+        for turn in x["turns"]
+        for key in turn
+    }
     assert keys == {"label", "signals"}
 
 

@@ -172,7 +172,7 @@ def test_two_processes_train_one_model(taught, tmp_path):
     ("data", "options", "message"),
     [
         ([bare(chat) for chat in chats(3)], {}, "hf-ted label"),
-        (chats(3), {"settings": {"window": 32}}, "keeps its settings"),
+        (chats(3), {"settings": {"turn_layers": 1}}, "keeps its settings"),
         (chats(3), {"lora_rank": 2}, "no part in joint"),
         (chats(3), {"encoder": "x"}, "only one of"),
     ],

@@ -4,6 +4,7 @@ python -m hf_ted.starters.recipes.support CORPORA --output-dir runs/support [--s
 """
 
 import argparse
+import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,66 +15,68 @@ import numpy as np
 
 from ...data.splits import Splits
 from ...inference.joint import load_both, predict_both
+from ...models.layout import READING
 from ...training.calibration import fit_precise_threshold, fit_unsure_threshold
 from ...training.job import Job
+from ...training.joint.pair import TED_SETTINGS, WINDOW
 from ...training.joint.run import train_joint
 from ..adapter import encoder_source, write_adapter
 from ..registry import DEFAULT_STARTER, MULTILINGUAL_STARTER, STARTERS
 from .support_text import CRITERIA, LABELS, NEGATIVE, SIGNALS, Chat, SupportText
 from .support_variety import Variety, as_taught, strung_together
 
-SETTINGS = {"negative_labels": NEGATIVE, "positive_labels": ["joy"], "opposite_signals": [["resolved", "unresolved"]]}
+SETTINGS = {name: value for name, value in TED_SETTINGS.items() if name in READING} | {
+    "window": WINDOW,
+    "negative_labels": NEGATIVE,
+    "positive_labels": ["joy"],
+    "opposite_signals": [["resolved", "unresolved"]],
+}
+CHATS_A_STEP = 6
+COMMENTS, RATED_BY_PEOPLE = 800, {"dialogue_eval": 400, "halie": 200}  # how many an epoch draws
 SIGNAL_PRECISION, LEAST_SIGNAL_PRECISION, ENDING_PRECISION = 0.7, 0.6, 0.8
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`comments`, `dialogue_eval` and `halie` are how many of each an epoch draws."""
+    """One stage of training. Each chat is shown `epochs` times on average, and those of `repeated` once more."""
 
-    epochs: int = 3
-    learning_rate: float = 2e-4
-    chats_a_step: int = 16
-    frozen_layers: int = 0
-    comments: int = 800
-    dialogue_eval: int = 400
-    halie: int = 200
+    epochs: float = 1.0
+    learning_rate: float = 1.5e-4
     seed: int = 1
+    repeated: tuple[str, ...] = ()  # batches of written text, public corpora, or "mined"
 
 
-# The multilingual encoder's lower layers hold what it knows of the languages that we have no text in.
-PLANS = {DEFAULT_STARTER: Plan(), MULTILINGUAL_STARTER: Plan(frozen_layers=6)}
-
-
-def epochs_of(text: SupportText, plan: Plan) -> Iterator[Chat]:
+def chats_of(text: SupportText, plan: Plan) -> Iterator[Chat]:
     """Every epoch's chats end to end, since each shows them differently."""
     chance, written = random.Random(plan.seed), text.written()
     ours, comments, vary = [*written, *text.labelled()], text.comments(), Variety.of(written, chance)
-    singles = [chat for chat in ours if len(chat["turns"]) == 1]
-    whole = [chat for chat in ours if len(chat["turns"]) > 1]
-    rated = {name: text.rated_by_people(name) for name in ("dialogue_eval", "halie")}
-    for _ in range(plan.epochs):
-        drawn = [x for name, chats in rated.items() for x in chance.sample(chats, min(len(chats), getattr(plan, name)))]
-        made_up = strung_together(singles + chance.sample(comments, plan.comments), chance)
-        yield from map(vary, [*whole, *made_up, *drawn])
+    rated = [(text.rated_by_people(name), count) for name, count in RATED_BY_PEOPLE.items()]
+    drawn = [chat for chat in ours if chat["meta"]["source"] in plan.repeated]
+    for epoch in range(math.ceil(plan.epochs)):
+        for chats, count in [(ours, len(ours)), (comments, COMMENTS), *rated]:
+            drawn += chance.sample(chats, min(len(chats), round(count * min(1, plan.epochs - epoch))))
+    singles = [chat for chat in drawn if len(chat["turns"]) == 1]
+    return map(vary, [*(chat for chat in drawn if len(chat["turns"]) > 1), *strung_together(singles, chance)])
 
 
-def train(name: str, text: SupportText, plan: Plan, folder: Path, **settings: Any) -> None:
+def train(name: str, text: SupportText, plan: Plan, folder: Path, earlier: str | None = None) -> None:
     about = {"split": "train", "meta": {"labels": "model-labelled", "signals": SIGNALS}}
-    chats: Any = [chat | about | {"id": str(number)} for number, chat in enumerate(epochs_of(text, plan))]
+    chats: Any = [chat | about | {"id": str(number)} for number, chat in enumerate(chats_of(text, plan))]
     chats += [chat | {"split": "test"} for chat in text.written(dev=True)]
-    arguments = {"learning_rate": plan.learning_rate, "per_device_train_batch_size": plan.chats_a_step}
-    arguments |= {"num_train_epochs": 1, "warmup_steps": 0.05, "save_steps": 500, "seed": plan.seed}
+    arguments = {"learning_rate": plan.learning_rate, "per_device_train_batch_size": CHATS_A_STEP, "seed": plan.seed}
     job = Job(
         "joint",
         folder,
-        encoder_source(STARTERS[name].encoder),
+        encoder=None if earlier else encoder_source(STARTERS[name].encoder),
+        starter=earlier,
         targets=CRITERIA,
-        settings=SETTINGS | settings,
-        arguments=arguments,
-        head_learning_rate=2e-3,
-        frozen_layers=plan.frozen_layers,
+        settings=SETTINGS,
+        arguments=arguments | {"num_train_epochs": 1, "warmup_steps": 0.05, "save_steps": 200},
+        head_learning_rate=min(2e-3, 15 * plan.learning_rate),
+        # The multilingual encoder's lower layers hold what it knows of the languages that we have no text in.
+        frozen_layers=6 * (name == MULTILINGUAL_STARTER),
     )
-    train_joint(job, Splits(chats))
+    train_joint(job, Splits(chats), keep=False)
 
 
 def calibrate(folder: Path, chats: list[Chat]) -> None:
@@ -105,15 +108,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpora", type=Path, help="a folder with goemotions/ and support/")
     parser.add_argument("--output-dir", type=Path, required=True)
-    parser.add_argument("--starter", choices=list(PLANS), default=DEFAULT_STARTER)
+    parser.add_argument("--starter", choices=(DEFAULT_STARTER, MULTILINGUAL_STARTER), default=DEFAULT_STARTER)
     parser.add_argument("--text", type=Path, default=Path("training_text"))
     parser.add_argument(
         "--leave-out", nargs="+", default=(), metavar="NAME", help="corpora or batches not to learn from"
     )
+    parser.add_argument(
+        "--after", metavar="MODEL", help="an earlier stage's folder or a starter, in place of the encoder"
+    )
+    parser.add_argument("--epochs", type=float, default=Plan.epochs)
+    parser.add_argument("--learning-rate", type=float, default=Plan.learning_rate)
+    parser.add_argument("--seed", type=int, default=Plan.seed)
+    parser.add_argument("--repeat", nargs="+", default=(), metavar="NAME", help="corpora or batches to show once more")
     args = parser.parse_args()
     name, folder = args.starter, args.output_dir
     text = SupportText(args.text, args.corpora, name == MULTILINGUAL_STARTER, tuple(args.leave_out))
-    train(name, text, PLANS[name], folder)
+    train(name, text, Plan(args.epochs, args.learning_rate, args.seed, tuple(args.repeat)), folder, args.after)
     calibrate(folder, text.labelled(held_out=True))
     write_adapter(folder, STARTERS[name].encoder, adapter := folder / f"{name}.safetensors")
     print(f"Wrote {adapter}. It belongs in hf_ted/starters/weights.")

@@ -62,7 +62,8 @@ class SupportText:
     def written(self, dev: bool = False) -> list[Chat]:
         """Dev has trades and batches of writing of its own."""
         files = [file for file in sorted(self.text.glob("written/*.jsonl")) if file.stem.startswith("dev") == dev]
-        return self._readable([chat for file in files if file.stem not in self.left_out for chat in read_lines(file)])
+        chats = [(file.stem, chat) for file in files if file.stem not in self.left_out for chat in read_lines(file)]
+        return self._readable([chat | {"meta": chat.get("meta", {}) | {"source": name}} for name, chat in chats])
 
     def public(self, name: str) -> list[Chat]:
         return [] if name in self.left_out else read_lines(self.corpora / "support" / f"{name}.jsonl.gz")
@@ -70,12 +71,13 @@ class SupportText:
     def labelled(self, held_out: bool = False) -> list[Chat]:
         """Public text joined to our labels for it."""
         chats = []
-        for file in sorted(self.text.glob("labels/*.jsonl")):
+        for file in sorted(self.text.glob("labels/**/*.jsonl")):
             labels = {each["id"]: each for each in read_lines(file)}
+            about = {"corpus": file.stem, "source": "mined" if file.parent.name == "mined" else file.stem}
             for chat in self.public(file.stem):
                 if (ours := labels.get(chat["id"])) and is_held_out(chat) == held_out:
                     turns = [turn | label for turn, label in zip(chat["turns"], ours["turns"], strict=True)]
-                    chats.append(ours | {"turns": turns, "meta": chat["meta"] | {"corpus": file.stem}})
+                    chats.append(ours | {"turns": turns, "meta": chat["meta"] | about})
         return self._readable(chats)
 
     def comments(self) -> list[Chat]:
@@ -92,4 +94,4 @@ class SupportText:
         ]
 
     def _readable(self, chats: list[Chat]) -> list[Chat]:
-        return [chat for chat in chats if self.multilingual or chat.get("meta", {}).get("language", "en") == "en"]
+        return [chat for chat in chats if self.multilingual or chat["meta"].get("language", "en") == "en"]

@@ -14,6 +14,7 @@ from ...models.configuration_ted import TedConfig
 from ...models.conversation import Conversation, Criteria
 from ...models.criteria import has_classes
 from ...models.errors import InputError
+from ...models.layout import READING
 from ...models.modeling_han import HanForDialogueQuality
 from ...models.modeling_ted import TedForConversationEmotion
 from ...models.pipeline_emotion import ConversationEmotionPipeline
@@ -37,6 +38,8 @@ TED_SETTINGS = {
     "turn_layers": 0,
 }
 WINDOW = 320
+# Those that shape no weight, and so may change in a trained pair.
+FREE_SETTINGS = {*READING, "window", "opposite_signals", "negative_labels", "positive_labels"}
 HAN_SETTINGS = {"recurrent_size": 48, "attention_size": 48, "dropout": 0.3}
 
 
@@ -62,14 +65,19 @@ class Kept(NamedTuple):
 
 
 def trained_pair(job: Job) -> Pair:
-    if job.settings:
-        raise InputError(f"A trained model keeps its settings. Leave out {min(job.settings)!r}, or give `encoder=`.")
+    if fixed := job.settings.keys() - FREE_SETTINGS:
+        raise InputError(f"A trained model keeps its settings. Leave out {min(fixed)!r}, or give `encoder=`.")
     emotion, quality = load_both(job.starter, model=job.model, device="cpu", dtype=torch.float32)
     if quality is None or not shares_encoder(emotion, quality):
         raise InputError(
             f"{job.model or job.starter} is not two models on one encoder. Go on from a support starter or from what "
             "`hf-ted train joint` made, or start from an `encoder=`."
         )
+    for owner in (emotion.model.config, quality.model.config, emotion.tokenizer):
+        for name in job.settings:
+            if hasattr(owner, name):
+                setattr(owner, name, job.settings[name])
+    emotion.model.config.check()
     return Pair(emotion.model, quality.model, emotion.tokenizer)
 
 

@@ -53,8 +53,11 @@ NOT_JOINT = ("preset", "patience", "class_weights", "lora_rank", "fit", "teacher
 EVEN = 0.5  # the threshold of what was taught: likelier than not
 
 
-def train_joint(job: Job, splits: Splits, *, overwrite: bool = False) -> RunRecord | None:
-    """Leave `emotion/` and `quality/` in the job's folder. Processes but the first return None."""
+def train_joint(job: Job, splits: Splits, *, overwrite: bool = False, keep: bool = True) -> RunRecord | None:
+    """Leave `emotion/` and `quality/` in the job's folder. Processes but the first return None.
+
+    Data that teaches every target can save the pass with which the others are kept, by `keep=False`.
+    """
     job = _with_source(job)
     check_arguments(job)
     folder, processes = job.output_dir, int(os.environ.get("WORLD_SIZE", 1))
@@ -66,7 +69,7 @@ def train_joint(job: Job, splits: Splits, *, overwrite: bool = False) -> RunReco
                 announce(f"{folder} holds this run already, finished. Add `overwrite=True` to train it again.")
                 return record if int(os.environ.get("RANK", 0)) == 0 else None
         set_seed(job.arguments.get("seed", 42))
-        return _train(job, splits, identity, overwrite, processes)
+        return _train(job, splits, identity, overwrite, processes, keep)
 
 
 def _with_source(job: Job) -> Job:
@@ -81,7 +84,9 @@ def _with_source(job: Job) -> Job:
     return job if job.encoder or job.model else replace(job, starter=job.starter or DEFAULT_STARTER)
 
 
-def _train(job: Job, splits: Splits, identity: dict[str, str], overwrite: bool, processes: int) -> RunRecord | None:
+def _train(
+    job: Job, splits: Splits, identity: dict[str, str], overwrite: bool, processes: int, keep: bool
+) -> RunRecord | None:
     start = None if job.encoder else trained_pair(job)
     lesson = Lesson.of(with_labels_of(start.ted.config, splits) if start else splits)
     chats, signals = [*lesson.train, *lesson.held_out], lesson.signals()
@@ -98,9 +103,9 @@ def _train(job: Job, splits: Splits, identity: dict[str, str], overwrite: bool, 
     args = arguments_for(job, _recipe(pair, examples, processes))
     join_processes(args, job.output_dir, identity, overwrite, processes)
     model = _trainable(pair, job).to(args.device)
-    if start:
+    if start and keep:
         keep_unlabelled(model, examples, kept, batch_of)
-    else:
+    elif not start:
         _fit_standardizing(model, batch_of(examples[:: math.ceil(len(examples) / SAMPLE_FOR_STANDARDIZING)]))
     head_rate = job.head_learning_rate or HEAD_RATE
     trainer = _fit(model, args, examples, batch_of, head_rate)
