@@ -60,6 +60,7 @@ def test_the_lowest_ending_comes_first_ties_keep_their_order_and_silence_is_last
         "started": "",
         "badness": "0.85",
         "went_badly": "True",
+        "topic": "",
         **dict.fromkeys(("first_reply_seconds", "longest_wait_seconds", "duration_seconds"), ""),
     }
     assert [row["quote"] for row in rows[1:]] == ["ok", "ok", "anger", ""]
