@@ -71,7 +71,7 @@ def train(name: str, text: SupportText, plan: Plan, folder: Path, earlier: str |
         starter=earlier,
         targets=CRITERIA,
         settings=SETTINGS,
-        arguments=arguments | {"num_train_epochs": 1, "warmup_steps": 0.05, "save_steps": 200},
+        arguments=arguments | {"num_train_epochs": 1, "warmup_steps": 0.05, "save_steps": 0.1},
         head_learning_rate=min(2e-3, 15 * plan.learning_rate),
         # The multilingual encoder's lower layers hold what it knows of the languages that we have no text in.
         frozen_layers=6 * (name == MULTILINGUAL_STARTER),
