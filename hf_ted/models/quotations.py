@@ -16,8 +16,7 @@ _LINE = re.compile(r"\S[^\n]*")
 _BLOCKQUOTE = re.compile(r"(?i)<(/?)blockquote\b[^<>]*>")
 _MARK = re.compile(r">+(?:\s|$)")
 _MORE_THAN = re.compile(r"(?i)> ?(?:[\d$€£¥]|\w+ (?:minute|hour|day|week|month|year|time))")
-_ADDRESS = re.compile(r"\w@\w")
-_CLOCK = re.compile(r"\d[:h.]\d\d")
+_ADDRESS = re.compile(r"[<(\[] ?[^\s<(\[@]+@\w|^[^:]{1,12}: ?\S+@\w")  # in brackets or a field, as programs write it
 _YEAR = re.compile(r"(?:19|20)\d\d|\d[/.]\d\d?[/.]\d\d")
 _WROTE = re.compile(
     r"(?i)wrote|schrieb|écrit|escribió|escreveu|scritto|schreef|napisał|napsal|skrev|kirjoitti|yazdı|пишет|написал|"
@@ -62,8 +61,13 @@ def quoted_spans(text: str, others: Sequence[str] = ()) -> list[Span]:
             continue
         first -= first > 0 and bool(_RULE.match(lines[first - 1].text))
         # Under marks the new words may go on. With nothing above but a greeting, they must be further down.
-        goes_on = stop in quoted and lines[stop].text[0] == ">" or not first or lines[first - 1].text[-1] in ",:，："
-        quoted |= set(range(first, stop if goes_on else len(lines)))
+        is_marked = stop in quoted and lines[stop].text[0] == ">"
+        is_greeting = first == 1 and len(lines[0].text.split()) <= 4 and lines[0].text[-1] not in ".!?。！？"
+        is_proof = stop - first > 1 or _ADDRESS.search(lines[first].text)  # a person may type a date and "wrote:"
+        if is_proof and first and not is_marked and not is_greeting:
+            stop = len(lines)
+        if is_proof or stop in quoted:
+            quoted |= set(range(first, stop))
     return spans + [lines[number][:2] for number in sorted(quoted)]
 
 
@@ -127,10 +131,7 @@ def _header_length(lines: Sequence[Line]) -> int:
 
 
 def _is_attribution(line: str) -> bool:
-    """Such as "On 2 May 2026 at 09:12, Pat <pat@example.org> wrote:", which no person would type."""
-    if len(line) > LONGEST_HEADER_LINE or line[-1] not in ":：":
+    """Such as "On 2 May 2026 at 09:12, Pat <pat@example.org> wrote:". Some languages end it with the address."""
+    if len(line) > LONGEST_HEADER_LINE or line[-1] not in ":：" or not _YEAR.search(line):
         return False
-    has_clock, has_verb = bool(_CLOCK.search(line)), bool(_WROTE.search(line))
-    if _ADDRESS.search(line):
-        return has_clock and (has_verb or bool(_YEAR.search(line)))
-    return has_clock and has_verb and bool(_YEAR.search(line)) and "," in line and not re.search(r"(?i)\byour?\b", line)
+    return bool(_WROTE.search(line) or _ADDRESS.search(line) and line[-2] == ">")

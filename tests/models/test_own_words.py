@@ -22,7 +22,9 @@ def read(text, is_agent=False):
     "rest",
     [
         "\n\nOn Tue, 3 Mar 2026 at 10:00, Desk <a@b.example> wrote:\n> Have a nice day!",
-        "\r\n\r\nOn Tue, 3 Mar 2026 at 10:00, Desk wrote:\r\nHave a nice day!",
+        "\r\n\r\nOn Tue, 3 Mar 2026 at 10:00, Desk <a@b.example> wrote:\r\nHave a nice day!",
+        "\nOn Mon, 2 Nov 2026, Desk wrote:\n> Have a nice day!",
+        "\nOn Monday, May 4, 2026, Desk <a@b.example> wrote:\nHave a nice day!",
         "\nOn Tue, 3 Mar 2026 at 10:00, The Desk of Shop <\na@b.example> wrote:\n>3 days at most",
         "\n\nEl mar, 3 mar 2026 a las 10:00, Soporte <a@b.example> escribió:\nQue tenga buen día",
         "\n\nAm 03.03.2026 um 10:00 schrieb Desk <a@b.example>:\n> Wir freuen uns",
@@ -55,6 +57,16 @@ def test_a_proven_quotation_is_left_out(rest):
         "> I hate it\n> a lot",
         "Please fix this: I hate it",
         "Please review my complaint:\nI hate it",
+        "Let me rephrase: I hate it",
+        "Why did you rewrite my whole file?\nI hate it",
+        "Please shorten the delivery time.\nI hate it",
+        "Polish customer here: I hate it",
+        "Please rewrite this.\nI hate it",
+        "Paid = 120 EUR\nReceived = nothing, I hate it",
+        "Hello.\nMy account pat@x.example was charged 19.99 in May 2026 for the following:\nI hate it",
+        "Hello.\nOn 3 May 2026 at 10:30, the driver wrote:\nall is well\nI hate it",
+        "Hi Anna\nOn 3 May 2026 at 10:00, Desk <a@b.example> wrote:\nrestart it\nI hate it",
+        "Hi\n" + (" " * 700 + "so\n") * 200 + "I hate it",
         "Price = 30\nI hate it",
         "```\nI hate it",
         "You were to translate it. Look: I hate it",
@@ -76,11 +88,16 @@ def test_a_persons_own_words_stay(text):
         ("Why?\n2026-03-03 10:00:01 ERROR awful failure", "Why?"),
         ("See\n| mood | n |\n|---|---|\n| furious | 3 |", "See"),
         ('Make this note kinder: "I hate it." Thanks', "Make this note kinder: Thanks"),
-        ("Can you translate this to German?\nI hate it", "Can you translate this to German?"),
+        ("Can you translate this to German:\nI hate it", "Can you translate this to German:"),
     ],
 )
 def test_what_was_pasted_is_left_out(text, own):
     assert read(text) == own
+
+
+def test_a_sign_off_is_no_greeting():
+    text = "All fine now!\nBest regards,\nFrom: a@b.example\nSent: Monday\nTo: me\nI hate it"
+    assert read(text) == "All fine now! Best regards,"
 
 
 def test_only_an_agents_long_turn_loses_its_middle():

@@ -107,12 +107,20 @@ def test_ratings_alone_add_a_criterion_and_keep_the_rest(taught, tmp_path, monke
 
 
 def test_a_signal_of_ones_own_says_nothing_of_the_others(taught, tmp_path):
-    records = chats()
+    records = [chat | {"meta": {}} for chat in chats()]
     for turn in (turn for chat in records for turn in chat["turns"]):
         turn["signals"] = ["glad"] * (turn["label"] == "joy")
     hf_ted.train(records, tmp_path, starter=taught, num_train_epochs=4, **QUICK)
     said = [("customer", tiny.CUES[label]) for label in ("anger", "joy")]
     assert [hf_ted.load(tmp_path, device="cpu")([turn])[0]["signals"] for turn in said] == [["upset"], ["glad"]]
+
+
+def test_a_false_alarm_that_was_only_ever_unticked_is_unlearnt(taught, tmp_path):
+    records = [{"turns": [turn | {"signals": []} for turn in bare(chat)["turns"]]} for chat in chats(60)]
+    hf_ted.train(records, tmp_path, starter=taught, num_train_epochs=4, **QUICK)
+    said = [("customer", tiny.CUES["anger"])]
+    assert [hf_ted.load(x, device="cpu")(said)[0]["signals"] for x in (taught, tmp_path)] == [["upset"], []]
+    assert pair_of(tmp_path).han.config.baselines == pair_of(taught).han.config.baselines
 
 
 def test_wrong_labels_are_advised_against(taught, cli, tmp_path):
@@ -173,6 +181,7 @@ def test_two_processes_train_one_model(taught, tmp_path):
     [
         ([bare(chat) for chat in chats(3)], {}, "hf-ted label"),
         (chats(3), {"settings": {"turn_layers": 1}}, "keeps its settings"),
+        ([{"turns": [{"speaker": "user", "text": "no", "label": "cross"}]}], {}, "none of the model's"),
         (chats(3), {"lora_rank": 2}, "no part in joint"),
         (chats(3), {"encoder": "x"}, "only one of"),
     ],

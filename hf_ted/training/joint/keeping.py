@@ -20,7 +20,7 @@ def keep_unlabelled(
 ) -> None:
     """Fill in the examples' missing targets. The more of a target the data has, the less its stand-ins weigh."""
     weights = {}
-    for name, has_answers in kept._asdict().items():
+    for name, has_answers in kept.items():
         labelled = np.concatenate([example.targets[f"{name}_weight"] for example in examples]).mean(0)
         weights[name] = (1 - labelled) ** 2 * has_answers
     if not any(np.any(weight) for weight in weights.values()):

@@ -56,12 +56,7 @@ class Pair(NamedTuple):
         )
 
 
-class Kept(NamedTuple):
-    """Which outputs the untouched pair can answer: the labels, each signal and each criterion."""
-
-    labels: bool
-    signals: np.ndarray
-    ratings: np.ndarray
+Kept = dict[str, np.ndarray]  # for "labels", "signals" and "ratings": which outputs the untouched pair can answer
 
 
 def trained_pair(job: Job) -> Pair:
@@ -99,25 +94,20 @@ def new_pair(job: Job, labels: Sequence[str], criteria: Criteria) -> Pair:
     return Pair(ted, han, tokenizer)
 
 
-def add_targets(
-    pair: Pair, labels: Sequence[str], signals: Collection[str], criteria: Criteria, chats: Sequence[Conversation]
-) -> Kept:
-    """Other labels replace the pair's. Signals and criteria are added to its own."""
+def add_targets(pair: Pair, signals: Collection[str], criteria: Criteria, chats: Sequence[Conversation]) -> Kept:
+    """Add these signals and criteria to the pair's own."""
     ted, han = pair.ted.config, pair.han.config
-    own_labels, own_signals, own_criteria = list(ted.label2id), list(ted.signals or ()), dict(han.criteria)
-    if ted.set_targets(dict(enumerate(labels))):
-        pair.ted.classifier = nn.Linear(ted.text_config.hidden_size, len(labels))
-        ted.temperature, ted.unsure_below = 1.0, 0.0
+    own_signals, own_criteria = list(ted.signals or ()), dict(han.criteria)
     if new_signals := [name for name in signals if name not in own_signals]:
         _add_signals(pair.ted, new_signals, chats)
     if own_criteria | dict(criteria) != own_criteria:
         _set_criteria(pair.han, own_criteria | dict(criteria))
     ted.trained = han.trained = True
-    return Kept(
-        list(labels) == own_labels,
-        np.array([name in own_signals for name in ted.signals or ()]),
-        np.array([own_criteria.get(name) == scale for name, scale in han.criteria.items()]),
-    )
+    return {
+        "labels": np.array(True),
+        "signals": np.array([name in own_signals for name in ted.signals or ()]),
+        "ratings": np.array([own_criteria.get(name) == scale for name, scale in han.criteria.items()]),
+    }
 
 
 def _add_signals(ted: TedForConversationEmotion, names: Sequence[str], chats: Sequence[Conversation]) -> None:
@@ -147,7 +137,10 @@ def _set_criteria(han: HanForDialogueQuality, criteria: Criteria) -> None:
             stretch = {"size": len(scale), "mode": "linear", "align_corners": True}
             rows = torch.cat([nn.functional.interpolate(own[x].T[None], **stretch) for x in alike]).mean(0).T
         parts.append(rows)
+    baselines = {name: x for name, x in (han.config.baselines or {}).items() if criteria[name] == before[name]}
+    thresholds = han.config.class_thresholds
     han.config.set_targets(criteria)
+    han.config.baselines, han.config.class_thresholds = baselines, thresholds
     han.classifier = _layer(torch.cat(parts))
 
 

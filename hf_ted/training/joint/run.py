@@ -34,7 +34,7 @@ from ..identity import run_identity
 from ..job import Job
 from ..run_folder import RunRecord
 from ..source import base_name, refuse_source_in_output
-from ..targets import choose_labels, with_labels_of
+from ..targets import with_labels_of
 from ..task import encoder_learning_rate
 from ..trainer import arguments_for, check_arguments, describe_arguments, join_processes, parameter_groups
 from .examples import Example, collate, examples_of
@@ -48,7 +48,9 @@ TOKENS_A_STEP = 640
 HEAD_RATE = 1e-3
 TUNED_LAYERS = 6  # of a trained encoder. The multilingual one's lower layers hold the languages that the data lacks
 SAMPLE_FOR_STANDARDIZING = 32
-ENOUGH_FOR_A_THRESHOLD = 10  # training turns with a signal, from which the starter's threshold no longer holds
+ENOUGH_FOR_A_THRESHOLD = (
+    10  # turns with a signal or chats with a rating, from which the starter's threshold no longer holds
+)
 NOT_JOINT = ("preset", "patience", "class_weights", "lora_rank", "fit", "teacher")
 EVEN = 0.5  # the threshold of what was taught: likelier than not
 
@@ -89,8 +91,8 @@ def _train(
 ) -> RunRecord | None:
     start = None if job.encoder else trained_pair(job)
     lesson = Lesson.of(with_labels_of(start.ted.config, splits) if start else splits)
-    chats, signals = [*lesson.train, *lesson.held_out], lesson.signals()
-    labels = list(choose_labels(replace(job, targets=None), chats, start and start.ted.config).values())
+    labels = lesson.labels(list(start.ted.config.label2id) if start else [])
+    signals = lesson.signals(start and start.ted.config.signals or [])
     criteria = lesson.criteria(job.targets, start.han.config.criteria if start else {})
     is_first = int(os.environ.get("RANK", 0)) == 0
     untouched = (
@@ -98,7 +100,7 @@ def _train(
     )
 
     pair = start or new_pair(job, labels, criteria)
-    kept = add_targets(pair, labels, signals, criteria, lesson.train)
+    kept = add_targets(pair, signals, criteria, lesson.train)
     examples, batch_of = examples_of(pair, lesson.train, signals), partial(collate, pair.tokenizer.pad_token_id)
     args = arguments_for(job, _recipe(pair, examples, processes))
     join_processes(args, job.output_dir, identity, overwrite, processes)
@@ -181,9 +183,13 @@ def _finish_configs(pair: Pair, lesson: Lesson, criteria: Criteria, signals: Cou
     if ted.signals:
         before = zip(ted.signals, ted.signal_thresholds or [EVEN] * len(ted.signals), strict=True)
         ted.signal_thresholds = [EVEN if signals[name] >= ENOUGH_FOR_A_THRESHOLD else own for name, own in before]
-    classes = [name for name, scale in criteria.items() if has_classes(scale)]
-    han.class_thresholds = (han.class_thresholds or {}) | dict.fromkeys(classes, EVEN) or None
-    han.baselines = training_constants(lesson.train, criteria) or None
+    counts = Counter(name for chat in lesson.train for name, scores in chat.get("ratings", {}).items() if scores)
+    taught = {name: scale for name, scale in criteria.items() if counts[name] >= ENOUGH_FOR_A_THRESHOLD}
+    classes = [name for name, scale in han.criteria.items() if has_classes(scale)]
+    earlier = han.class_thresholds or {}
+    han.class_thresholds = {name: EVEN if name in taught else earlier.get(name, EVEN) for name in classes} or None
+    # An analysis takes the criteria that have baselines for the user's own.
+    han.baselines = (han.baselines or {}) | training_constants(lesson.train, taught) or None
 
 
 def _configs(folder: Path) -> list[Path]:
