@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from random import Random
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -121,6 +122,8 @@ def label(
                 candidates = by_usefulness(candidates, plan.train, model, starter, device)
         train = [chat for chat in candidates if lot_of(chat["turns"]) not in file.splits][: lacking - len(test)]
         chosen = [Chosen(x, privacy.shown(x), split) for split, xs in (("test", test), ("train", train)) for x in xs]
+        # Chats that an earlier run skipped would come first, and could end this one by failing in a row.
+        Random(len(file.splits)).shuffle(chosen)
 
         what = f"the text of {counted(len(chosen), 'conversation')} {server.notice(redacts)}."
         if not chosen:

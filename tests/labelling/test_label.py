@@ -136,6 +136,20 @@ def test_training_chats_are_varied_and_unsure_and_the_test_split_takes_no_notice
     assert {each["id"] for each in chosen("train")} != {each["id"] for each in train}
 
 
+def test_the_file_teaches_a_joint_model(label, server, output, encoder, tmp_path, monkeypatch):
+    (rubric := tmp_path / "rubric.toml").write_text(RUBRIC)
+    server.reply = lambda request: completion(json.dumps(answer_to(request)).replace("anger", "joy", 1))
+    label(chats_on({"parcel": 15}), rubric=rubric, judge="the-judge")
+    monkeypatch.undo()
+    hf_ted.train(output, tmp_path / "ours", encoder=encoder, max_steps=1, use_cpu=True)
+    assert hf_ted.load(tmp_path / "ours", task="dialogue-quality").model.config.criteria["model_config"] == [
+        "product",
+        "policy",
+    ]
+    assert "asked_for_refund" in hf_ted.load(tmp_path / "ours").model.config.signals
+    assert "the-judge" in (tmp_path / "ours/README.md").read_text(encoding="utf-8")
+
+
 def test_a_stopped_run_resumes_and_a_larger_sample_adds_without_asking_twice(label, server, output):
     chats = chats_on({"parcel": 30, "password": 30})
     server.reply = lambda request: error(401) if len(server.requests) == 6 else None

@@ -24,8 +24,9 @@ class Clusters:
         return (unit(vectors - self.origin) * vectors.any(1, keepdims=True)) @ self.centres.T
 
     def assign(self, vectors: np.ndarray) -> np.ndarray:
+        """The nearest topic of each, or `OTHER` where none is as near as `FITS`."""
         closeness = self.closeness(vectors)
-        return np.where(closeness.max(1) >= FITS, closeness.argmax(1), OTHER)
+        return np.hstack([np.full((len(vectors), 1), FITS), closeness]).argmax(1) + OTHER
 
 
 def fit_clusters(vectors: np.ndarray, count: int | None = None, kept: Clusters | None = None) -> Clusters:

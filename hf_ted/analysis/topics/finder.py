@@ -7,7 +7,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..settings import Settings
 from ..wording import shortened
 from .clusters import FEWEST_CHATS, OTHER, Clusters, fit_clusters
 from .kept import OTHER_NAME, KeptTopics, read_kept
-from .names import candidates, name_from, phrases_of
+from .names import candidates, common_phrases, name_from, phrases_of
 from .needs import Sentence, need_in, plain, sentences_of, shared_among
 from .vectors import ENCODERS, Embedder, Need, encoder_for, local_copy
 from .words import MASK, words_of
@@ -94,6 +94,8 @@ class TopicFinder:
         clusters = self._kept.clusters if self._kept else None
         if len(sample) >= fewest:
             clusters = fit_clusters(vectors, self._count, clusters)
+            if self._count is None:
+                clusters = _with_a_subject(clusters, sample, vectors, len(self._kept.names) if self._kept else 0)
         if clusters is None:
             return Topics(notice=too_few.format(f"only {len(sample):,} do"))
         if not len(clusters.centres):
@@ -153,6 +155,16 @@ def _shown(chat: Chat, sentences: Sequence[Sentence], privacy: Privacy) -> list[
     own = next(turn for turn in chat["turns"] if turn["is_customer"])
     added: list[ChatTurn] = [{**own, "text": sentence.said} for sentence in sentences]
     return [turn["text"] for turn in privacy.shown({**chat, "turns": chat["turns"] + added})["turns"][-len(added) :]]
+
+
+def _with_a_subject(clusters: Clusters, sample: Sequence[Sampled], vectors: np.ndarray, kept: int) -> Clusters:
+    """A new cluster whose needs have no words in common, such as one of bare names, is no topic."""
+    labels = clusters.assign(vectors)
+    stays = np.ones(len(clusters.centres), bool)
+    for label in range(kept, len(stays)):
+        own = [phrases_of(x.text for x in sample[at].need.sentences) for at in np.flatnonzero(labels == label)]
+        stays[label] = bool(common_phrases(Counter(chain.from_iterable(own)), len(own)))
+    return Clusters(clusters.origin, clusters.centres[stays])
 
 
 def _typical(members: list[Sampled], clusters: Clusters, label: int) -> str:

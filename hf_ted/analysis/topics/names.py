@@ -39,15 +39,19 @@ def _phrases(clause: str) -> Iterator[str]:
                     yield " ".join(words[start : end + 1])
 
 
+def common_phrases(counts: Counter[str], size: int) -> list[str]:
+    """Of a topic with `size` conversations. What only a few of its customers wrote is no name for it."""
+    return sorted(phrase for phrase, count in counts.items() if count >= max(2 + (size > 10), size / 12))
+
+
 def candidates(inside: Counter[str], size: int, everywhere: Counter[str], total: int) -> list[str]:
-    """The phrases that mark a topic best. What only one customer wrote is no name for it."""
+    """The phrases that mark a topic best."""
 
     def score(phrase: str) -> float:
         here, elsewhere = inside[phrase] / size, (everywhere[phrase] - inside[phrase] + 1) / (total - size + 20)
         return here * log(1 + here / elsewhere) * (1 + 0.6 * min(2, phrase.count(" ")))
 
-    shared = sorted(phrase for phrase, count in inside.items() if count >= max(2 + (size > 10), size / 12))
-    return sorted(shared, key=score, reverse=True)[:CANDIDATES]
+    return sorted(common_phrases(inside, size), key=score, reverse=True)[:CANDIDATES]
 
 
 def name_from(phrases: Sequence[str], vectors: np.ndarray, topic: Clusters, taken: Collection[str]) -> str | None:

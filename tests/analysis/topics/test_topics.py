@@ -75,6 +75,11 @@ def test_a_button_that_most_customers_press_is_a_topic():
     assert by_subject(hf_ted.analyze(chats))["button"] == {"track my parcel"}
 
 
+def test_needs_with_nothing_in_common_make_no_topic():
+    chats = [chat(str(number), f"Zq{'abcdefgh'[number // 8]}{'abcdefgh'[number % 8]}") for number in range(45)]
+    assert hf_ted.analyze(chats).summary["topics"]["notice"].startswith("No topics")
+
+
 def test_the_order_of_the_export_decides_nothing():
     chats = chats_on(WEEK)
     shuffled = random.Random(1).sample(chats, len(chats))
