@@ -157,7 +157,7 @@ def _shown(chat: Chat, sentences: Sequence[Sentence], privacy: Privacy) -> list[
     return [turn["text"] for turn in privacy.shown({**chat, "turns": chat["turns"] + added})["turns"][-len(added) :]]
 
 
-def _with_a_subject(clusters: Clusters, sample: Sequence[Sampled], vectors: np.ndarray, kept: int) -> Clusters:
+def _with_a_subject(clusters: Clusters, sample: list[Sampled], vectors: np.ndarray, kept: int) -> Clusters:
     """A new cluster whose needs have no words in common, such as one of bare names, is no topic."""
     labels = clusters.assign(vectors)
     stays = np.ones(len(clusters.centres), bool)
