@@ -63,7 +63,7 @@ class Embedder:
         """`[texts, width]`, each of length 1. A text that repeats is encoded once."""
         import torch
 
-        distinct, found = sorted(set(texts), key=lambda text: (len(text), text)), {}
+        distinct, found = sorted(set(texts), key=lambda text: (len(text), text)), dict[str, np.ndarray]()
         for start in range(0, len(distinct), BATCH):
             batch = distinct[start : start + BATCH]
             whole = [text.encode(errors="replace").decode() for text in batch]  # JSON can hold half of an emoji
