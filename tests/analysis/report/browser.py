@@ -48,6 +48,7 @@ def start_firefox(downloads):
     options = webdriver.FirefoxOptions()
     options.binary_location, options.enable_bidi = program("firefox", "firefox-esr"), True
     options.add_argument("-headless")
+    options.set_preference("dom.ipc.processPrelaunch.enabled", False)
     options.set_preference("dom.w3c_touch_events.enabled", 1)
     options.set_preference("browser.download.folderList", 2)
     options.set_preference("browser.download.dir", str(downloads))

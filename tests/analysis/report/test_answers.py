@@ -139,7 +139,8 @@ def test_the_browser_follows_a_ticket_that_grows_and_says_what_a_download_would_
     page = opened([PARCEL, KETTLE])
     answer(page, "1")
     answer(page, "2")
-    page.download(tmp_path / "week1.jsonl")
+    assert "2 other conversations that were never downloaded" in opened([OTHER]).text("#elsewhere")
+    opened([PARCEL, KETTLE]).download(tmp_path / "week1.jsonl")
     late = {"speaker": "agent", "text": "Welcome!"}
     page = opened([PARCEL | {"turns": [late, *PARCEL["turns"]]}, OTHER])
     assert answered(page) == ["1"] and "anger" in page.text("#turn-2 .yours")
@@ -190,6 +191,8 @@ def test_a_loaded_line_comes_back_as_it_was_and_a_broken_file_loads_nothing(open
         (tmp_path / "broken.jsonl").write_text(content)
         assert cause in page.load(tmp_path / "broken.jsonl")
         assert not page.find("#download").is_enabled()
+    (tmp_path / "ansi.jsonl").write_bytes(line.replace("Hm", "Café").encode("cp1252"))
+    assert "UTF-8" in page.load(tmp_path / "ansi.jsonl")
     (tmp_path / "notepad.jsonl").write_bytes(f"\ufeff{line}\r\n\r\n".encode())
     page.load(tmp_path / "notepad.jsonl")
     page.download(tmp_path / "back.jsonl")

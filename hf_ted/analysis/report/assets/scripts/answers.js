@@ -11,7 +11,7 @@ const OF_LABELS = new Set(["split", "label", "labels", "labelled_by", "signals",
 const conversations = new Map(
   readable.map((entry) => [entry, { id: hashOf(entry.id), said: entry.turns.map((turn) => saying(turn.text)) }]),
 );
-const answers = { loaded: [], fromFile: new Map(), drafts: new Map(), elsewhere: 0, canKeep: true };
+const answers = { loaded: [], fromFile: new Map(), drafts: new Map(), elsewhere: [], canKeep: true };
 
 const isNewer = (a, b) => a.time === null || (b.time !== null && a.time >= b.time);
 const draftKey = ({ id, said }) => DRAFT + hashOf([id, ...said.map(({ hash }) => hash)].join());
@@ -102,7 +102,7 @@ function readDrafts() {
   for (const draft of drafts) draft.turns = Object.assign([], draft.turns);
   answers.drafts = pairUp(drafts, [...conversations.values()]);
   const here = new Set(answers.drafts.values());
-  answers.elsewhere = drafts.filter((draft) => !here.has(draft) && hasAnswers(draft)).length;
+  answers.elsewhere = drafts.filter((draft) => !here.has(draft) && hasAnswers(draft));
 }
 
 // A turn that the reader has not answered has neither `label` nor `signals`, and so is not trained on.
@@ -139,6 +139,14 @@ function joined(first, second) {
   const record = withAnswers({ ...second.record, ...first.record, ...longer.record }, sheet);
   const isUnchanged = JSON.stringify(record) === JSON.stringify(withAnswers(first.record, first));
   return { ...sheet, record, line: isUnchanged ? first.line : undefined };
+}
+
+function textIn(bytes) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    throw new Error("It was saved in another encoding than UTF-8.");
+  }
 }
 
 // Throws an Error for the reader, before anything has changed, unless every line is a conversation.

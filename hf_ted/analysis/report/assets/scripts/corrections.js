@@ -84,7 +84,8 @@ function correctionParts(entry, turn) {
 
 function ratingForm(entry) {
   const choice = ({ name, scale, classes }) => {
-    const given = [new Map(Object.entries(answersTo(entry).ratings)).get(name)].flat()[0] ?? "";
+    const [stated] = [new Map(Object.entries(answersTo(entry).ratings)).get(name)].flat();
+    const given = (classes ?? scale).find((value) => String(value) === String(stated)) ?? stated ?? "";
     const values = [...new Set(["", ...(classes ?? scale), given])];
     const onchange = ({ target }) => {
       const value = target.selectedIndex ? [values[target.selectedIndex]] : null;
@@ -148,7 +149,7 @@ async function loadChosenFiles(input) {
   for (const file of input.files) {
     try {
       outcomes.push(
-        `Loaded ${counted(loadFile(await file.text(), file.lastModified), "conversation")} from ${file.name}.`,
+        `Loaded ${counted(loadFile(textIn(await file.arrayBuffer()), file.lastModified), "conversation")} from ${file.name}.`,
       );
     } catch (error) {
       outcomes.push(`Nothing was loaded from ${file.name}. ${error.message} Choose a file that a report downloaded.`);
@@ -158,6 +159,19 @@ async function loadChosenFiles(input) {
   byId("load-outcome").textContent = outcomes.join(" ");
   draw();
   drawAnswers();
+}
+
+function whatADownloadLacks() {
+  const unsaved = answers.elsewhere.filter((draft) => draft.time === null).length;
+  const saved = answers.loaded.length ? 0 : answers.elsewhere.length - unsaved;
+  const others = (count) => `answers to ${counted(count, "other conversation")}`;
+  return [
+    unsaved &&
+      `This browser has ${others(unsaved)} that were never downloaded. Download them from their report, and load that file here.`,
+    saved && `An earlier file has ${others(saved)}. To have them in this download, first load that file.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function drawAnswers() {
@@ -174,11 +188,7 @@ function drawAnswers() {
   ]
     .filter(Boolean)
     .join(" ");
-  byId("elsewhere").textContent =
-    answers.elsewhere && !answers.loaded.length
-      ? `This browser has seen answers to ${counted(answers.elsewhere, "other conversation")}. ` +
-        "To have them in the download, first load the file from that report."
-      : "";
+  byId("elsewhere").textContent = whatADownloadLacks();
   byId("download").disabled = !records.length;
   const answered = new Set(readable.filter(isAnswered));
   byId("only-answered").hidden = !answered.size && !view.filters.answered;
