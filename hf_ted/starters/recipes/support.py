@@ -33,7 +33,9 @@ SETTINGS = {name: value for name, value in TED_SETTINGS.items() if name in READI
 }
 CHATS_A_STEP = 6
 COMMENTS, RATED_BY_PEOPLE = 800, {"dialogue_eval": 400, "halie": 200}  # how many an epoch draws
-SIGNAL_PRECISION, LEAST_SIGNAL_PRECISION, ENDING_PRECISION = 0.7, 0.6, 0.8
+SIGNAL_PRECISIONS = (0.7, 0.6)  # the second where the first cannot be had
+ENDING_PRECISION = 0.8
+FEWEST_REAL_CASES = 30
 
 
 @dataclass(frozen=True)
@@ -79,21 +81,30 @@ def train(name: str, text: SupportText, plan: Plan, folder: Path, earlier: str |
     train_joint(job, Splits(chats), keep=False)
 
 
-def calibrate(folder: Path, chats: list[Chat]) -> None:
-    """Set the thresholds for precision, on real chats that training has not seen."""
+def calibrate(folder: Path, text: SupportText) -> None:
+    """Set the thresholds for precision, on chats that training has not seen.
+
+    A signal's is fitted on the real ones alone. Where they hardly have it, the written ones are added.
+    """
     emotion, quality = load_both(model=folder, precision="float32")
     assert quality is not None
+    real = text.labelled(held_out=True)
+    chats = [*real, *text.written(dev=True)]
     ted, han, answers = emotion.model.config, quality.model.config, list[Any](predict_both(emotion, quality, chats))
     given = [as_taught(turn) for chat in chats for turn in chat["turns"]]
-    turns = [turn for own, _ in answers for turn in own]
-    ted.signal_thresholds = [
-        fit_precise_threshold(
+    turns, real_turns = [turn for own, _ in answers for turn in own], sum(len(chat["turns"]) for chat in real)
+    for number, name in enumerate(ted.signals):
+        probabilities, present = (
             np.array([turn["signal_scores"][name] for turn in turns]),
-            np.array([name in turn["signals"] for turn in given]),
-            (SIGNAL_PRECISION, LEAST_SIGNAL_PRECISION),
+            np.array([name in x["signals"] for x in given]),
         )
-        for name in ted.signals
-    ]
+        used = slice(real_turns if present[:real_turns].sum() >= FEWEST_REAL_CASES else None)
+        threshold = fit_precise_threshold(probabilities[used], present[used], SIGNAL_PRECISIONS)
+        found = probabilities[used] >= threshold
+        print(
+            f"{name}: {threshold}, right for {present[used][found].sum()} of {found.sum()}; {present[:real_turns].sum()} real cases"
+        )
+        ted.signal_thresholds[number] = threshold
     scores = np.array([[turn["scores"][label] for label in LABELS] for turn in turns])
     ted.unsure_below = fit_unsure_threshold(scores, np.array([LABELS.index(turn["label"]) for turn in given]))
     pairs = zip(chats, answers, strict=True)
@@ -120,11 +131,14 @@ def main() -> None:
     parser.add_argument("--learning-rate", type=float, default=Plan.learning_rate)
     parser.add_argument("--seed", type=int, default=Plan.seed)
     parser.add_argument("--repeat", nargs="+", default=(), metavar="NAME", help="corpora or batches to show once more")
+    parser.add_argument("--unfinished", action="store_true", help="a stage follows, so neither calibrate nor pack")
     args = parser.parse_args()
     name, folder = args.starter, args.output_dir
     text = SupportText(args.text, args.corpora, name == MULTILINGUAL_STARTER, tuple(args.leave_out))
     train(name, text, Plan(args.epochs, args.learning_rate, args.seed, tuple(args.repeat)), folder, args.after)
-    calibrate(folder, text.labelled(held_out=True))
+    if args.unfinished:
+        return
+    calibrate(folder, text)
     write_adapter(folder, STARTERS[name].encoder, adapter := folder / f"{name}.safetensors")
     print(f"Wrote {adapter}. It belongs in hf_ted/starters/weights.")
 

@@ -9,8 +9,10 @@ from .support_text import NEGATIVE, Chat, raters
 MOST_IN_A_ROW = 6
 MASKS = ["#NAME#", "#NUMBER#", "#COMPANY#", "[EMAIL]", "<URL>", "XXXX"]
 DECIDING = {"fixed", "resolved", "refused", "deferred", "timed_out"}
+POLITE_ENDINGS = ("solved", "handed_on", "refused")
+CLOSING_SIDES = ["agent", "customer", "agent"]  # "Anything else?", "No, thanks.", and a goodbye
 # The share of chats that get each change.
-MESSY, SIDES_HIDDEN, CUT_SHORT, CALM_START, LONGER_ANSWERS, BOAST = 0.3, 0.06, 0.1, 0.15, 0.15, 0.3
+MESSY, SIDES_HIDDEN, CUT_SHORT, CALM_START, LONGER_ANSWERS, BOAST, CLOSING = 0.3, 0.06, 0.1, 0.15, 0.15, 0.3, 0.25
 SHOUTED = {"anger": 0.15, "disgust": 0.15, "neutral": 0.01}  # of a customer's turns
 
 
@@ -44,6 +46,7 @@ class Variety:
     calm_chats: list[list[Chat]]
     plain_answers: list[str]
     boasts: list[str]
+    closings: list[list[Chat]]
     chance: random.Random
 
     @classmethod
@@ -54,18 +57,23 @@ class Variety:
         solved = [chat["turns"][:-2] for chat in english if _ending(chat) == "solved" and len(chat["turns"]) > 5]
         calm = [turns for turns in solved if all(_is_plain(x) or set(x["signals"]) == {"fixed"} for x in turns)]
         plain = [turn["text"] for turn in answers if not turn["signals"] and len(turn["text"]) > 60]
-        return cls(calm, plain, [turn["text"] for turn in answers if turn["signals"] == ["fixed"]], chance)
+        boasts = [turn["text"] for turn in answers if turn["signals"] == ["fixed"]]
+        ends = [chat["turns"][-3:] for chat in english if _ending(chat) in POLITE_ENDINGS and len(chat["turns"]) > 12]
+        closings = [x for x in ends if all(map(_is_plain, x)) and [turn["speaker"] for turn in x] == CLOSING_SIDES]
+        return cls(calm, plain, boasts, closings, chance)
 
     def __call__(self, chat: Chat) -> Chat:
         chance = self.chance
         chat = {key: chat[key] for key in ("turns", "ratings") if key in chat}
-        if _ending(chat) in ("solved", "handed_on", "refused") and chance.random() < CUT_SHORT:
+        if _ending(chat) in POLITE_ENDINGS and chance.random() < CUT_SHORT:
             chat = self._broken_off(chat)
         turns = chat["turns"]
         if _ending(chat) == "unsolved" and chance.random() < BOAST:
             turns = self._with_boasts(turns)
         if _ending(chat) in ("unsolved", "refused", "broke_off") and chance.random() < CALM_START:
             turns = [turn for calm in chance.sample(self.calm_chats, chance.randint(1, 4)) for turn in calm] + turns
+        if _ending(chat) in POLITE_ENDINGS and turns[-1]["speaker"] == "customer" and chance.random() < CLOSING:
+            turns = turns + chance.choice(self.closings)
         if _ending(chat) and chance.random() < LONGER_ANSWERS:
             turns = [self._longer(turn) if turn["speaker"] == "agent" else turn for turn in turns]
         turns = [self._shouted(as_taught(turn)) for turn in turns]

@@ -31,7 +31,7 @@ TED_SETTINGS = {
     "speaker_marks": "side",
     "skip_quotes": True,
     "skip_pasted": True,
-    "longest_answer": 300,
+    "longest_answer": 450,
     "marks_shouting": True,
     "overlap": 32,
     "min_slope": 0.5,
