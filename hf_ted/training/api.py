@@ -19,7 +19,12 @@ def train(
 ) -> run_folder.RunRecord | None:
     """Train on a file or on conversations, as `hf-ted train` does, and return what it writes to `run.json`.
 
-    `hf_ted.train("labels.jsonl", "ours", starter="support")` leaves a model that `hf_ted.load("ours")` opens.
+    >>> import hf_ted, tempfile
+    >>> chats = [{"turns": [("user", text)], "ratings": {"csat": [n]}} for text, n in (("Useless!", 1), ("Thanks!", 5))]
+    >>> with tempfile.TemporaryDirectory() as ours:
+    ...     record = hf_ted.train(chats, ours, starter="support", max_steps=1)
+    ...     "csat" in hf_ted.load(ours, task="dialogue-quality")(chats[0])
+    True
 
     Args:
         task: "joint" for both models on one encoder, "emotion" or "quality".
