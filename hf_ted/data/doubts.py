@@ -8,6 +8,8 @@ from ..models.conversation import Conversation
 from .assemble.history import starts_of
 from .journal import Journal, listed
 from .options import Options
+from .plan import Grouping
+from .vocabulary.names import has_named
 from .vocabulary.roles import ABOVE_SPEAKERS, EVENT, MACHINE, NO_TEXT, NOTE, WITHDRAWN, side_of
 
 CONVERSATIONS_JUDGED = 200
@@ -49,12 +51,14 @@ class Doubts:
     def found(self, turns: int, options: Options, journal: Journal) -> Iterator[str]:
         counts = self.counts
         judged = counts["one speaker"] + counts["exchange"]
+        plan = journal.plan
+        are_tickets = plan and (plan.grouping is Grouping.EACH_ROW or has_named([plan.columns.text], "complaint"))
         if counts["one speaker"] * 2 > judged and options.speaker_column is None:
             yield (
                 "Most conversations have one speaker only. If that is wrong, give `speaker_column=` or "
                 "`conversation_column=`, or for a transcript `speakers=`."
             )
-        elif counts["lone turn"] > max(2, 9 * judged) and options.conversation_column is None:
+        elif counts["lone turn"] > max(2, 9 * judged) and options.conversation_column is None and not are_tickets:
             yield "Nearly every conversation has one turn only. If that is wrong, give `conversation_column=`."
         if counts["no customer"] * 2 > judged and not options.customer:
             yield f"No customer was found among {listed(self.speakers, 6)}. Give `customer=` or `role_column=`."
@@ -65,11 +69,7 @@ class Doubts:
         elif counts["broken"] and options.markup is None:
             yield "A message is a model's raw JSON, perhaps cut short. Fix it, or accept it with `markup='none'`."
         # A vendor's row knows its events, however many they are.
-        reasons = (
-            (NO_TEXT,)
-            if journal.plan and journal.plan.vendor
-            else (NO_TEXT, MACHINE, NOTE, EVENT, ABOVE_SPEAKERS, WITHDRAWN)
-        )
+        reasons = (NO_TEXT,) if plan and plan.vendor else (NO_TEXT, MACHINE, NOTE, EVENT, ABOVE_SPEAKERS, WITHDRAWN)
         if sum(journal.skipped[reason] for reason in reasons) > turns:
             yield "Most records were skipped. If they are messages, give `text_column=` or `keep_notes=True`."
         if sum(whole in self.carried_on for whole in self.wholes) * 4 > judged and options.history is None:

@@ -172,9 +172,10 @@ def _interpreter() -> Json:
         def _func_yes(self, value: object) -> bool:
             return is_yes(value)
 
-        @functions.signature({"types": ["array"]}, {"types": ["number", "null"]})
-        def _func_item(self, items: list[Json], index: float | None) -> Json:
-            return items[int(index)] if index is not None and 0 <= index < len(items) else None
+        @functions.signature({"types": ["array"]}, {"types": []})
+        def _func_item(self, items: list[Json], index: object) -> Json:
+            place = as_text(index)
+            return items[int(place)] if place.isdecimal() and int(place) < len(items) else None
 
         @functions.signature({"types": []})
         def _func_from_json(self, value: object) -> Json:

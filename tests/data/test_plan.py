@@ -115,3 +115,8 @@ def test_a_stage_imports_none_that_rests_on_it(folder, later):
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_bytes()))]
     imported = {(node.module or "").split(".")[0] for node in nodes if isinstance(node, ast.ImportFrom)}
     assert "journal" in imported and not imported & (later | {"pipeline", "files", "reading"})
+
+
+def test_a_column_of_lists_and_numbers_is_refused_as_holding_no_text(tmp_path):
+    with pytest.raises(InputError, match="no column holds the text"):
+        read(tmp_path, [{"a": [1]}, {"a": 2}])

@@ -54,15 +54,19 @@ def record_parts(value: object, planned: str | None, planner: Planner) -> tuple[
 
 
 def is_kept_as_it_is(key: str, messages: list[Json], options: Options) -> bool:
+    if key != "turns":
+        return False
     text = options.text_column if plain_word(options.text_column or "") != "turns" else None
     of_turns = (options.speaker_column, options.role_column, options.turn_column, options.time_column)
     is_overridden = any(name is not None for name in (text, *of_turns, options.label_column, options.signals_column))
-    return key == "turns" and not is_overridden and is_native(messages)
+    return not is_overridden and is_native(messages)
 
 
 def id_key(fields: Fields) -> str | None:
+    if not isinstance(fields.get("id"), list | dict | None):
+        return "id"
     singles = [key for key, value in fields.items() if not isinstance(value, list | dict | None)]
-    return "id" if "id" in singles else next(iter(named("conversation", singles) + named("id", singles)), None)
+    return next(iter(named("conversation", singles) + named("id", singles)), None)
 
 
 def record_columns(fields: Fields) -> Fields:

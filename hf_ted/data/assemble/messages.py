@@ -52,6 +52,7 @@ class MessageReader:
         self.not_turns = NotTurns(plan)
         self.ratings = Ratings(plan.columns.ratings, plan.given, journal)
         self.longest = limits.MESSAGE_CHARACTERS
+        self.has_calls = False
         self.names = set(plan.columns.seen)
         self.id_name = next(iter(named("id", self.names - {plan.columns.conversation})), None)
         self._settle_columns()
@@ -70,6 +71,7 @@ class MessageReader:
         text, steps = row.get(columns.text), None
         if reason or type(text) is not str or (self.call_columns and any(map(row.get, self.call_columns))):
             steps = tool_steps(row, row.get(columns.role or columns.speaker or ""), text, self.call_columns)
+            self.has_calls = self.has_calls or bool(steps)
         is_plain = type(text) is str and self.plan.markup == "none" and "\r" not in text and len(text) <= self.longest
         text = "" if reason else text.strip() if is_plain else self._text(row)  # type: ignore[union-attr]
         if text.startswith("<think") and not by_customer and self.options.markup != "none":
@@ -111,9 +113,9 @@ class MessageReader:
         `facts` are the other fields of its record. A table repeats them on each row.
         """
         kept = self._along_links(messages, facts or {}) if self.columns.parent else self._by_time(messages)
-        spoken = [message for message in kept if message[1]]
-        if any(map(itemgetter(6), kept)):
+        if self.has_calls:
             attach_calls(map(itemgetter(1, 4, 6), kept))
+        spoken = [message for message in kept if message[1]] if self.has_calls or self.columns.parent else kept
         if not spoken:
             self.journal.skipped["conversations with no turns"] += 1
             return None

@@ -26,6 +26,8 @@ def is_native(turns: list[Json]) -> bool:
 def native_turn(given: Fields) -> TurnRecord:
     if len(given["text"]) > limits.MESSAGE_CHARACTERS:
         raise BadRecord(limits.TOO_LONG)
+    if len(given) == 2 and type(speaker := given.get("speaker")) is str:
+        return {"speaker": speaker, "text": given["text"]}
     turn: Fields = {}
     if "speaker" in given:
         turn["speaker"] = _name(given["speaker"])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from ..journal import BadRecord, Journal, Place
@@ -111,8 +111,10 @@ def turn_order(
     cause = f"it has no {'turn number' if by_number else 'time'}, and its conversation's rows are out of order"
     calendar.journal.odd(cause, "it follows the row above it", places[keys.index(None)])
     ranks = {at: rank for rank, at in enumerate(order)}
-    above = accumulate((ranks.get(at, -1) for at in range(len(keys))), lambda last, rank: last if rank < 0 else rank)
-    return sorted_places(list(above))
+    filled = [-1]
+    for at in range(len(keys)):
+        filled.append(ranks.get(at, filled[-1]))
+    return sorted_places(filled[1:])
 
 
 def _by_time(moments: Sequence[Any], calendar: Calendar) -> Sequence[int]:

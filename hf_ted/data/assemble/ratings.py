@@ -83,6 +83,9 @@ def stated_ratings(ratings: Fields) -> Rated:
     """A record's own `ratings`, in which any word is the name of a class."""
     rated = {}
     for name, cell in ratings.items():
+        if type(cell) is list and all(type(score) is int for score in cell):
+            rated[as_label(name)] = list(cell)
+            continue
         is_names = isinstance(cell, list) and any(isinstance(x, str) and re.search(r"[^\W\d]", x) for x in cell)
         try:
             is_names = is_names or kind_of_rating("", [cell], True) in (NAMES_OF_CLASSES, THUMBS)

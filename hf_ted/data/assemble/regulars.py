@@ -3,6 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from ...models.conversation import Conversation, known_side
@@ -87,9 +88,13 @@ def _open_names(conversation: Conversation, with_labels: bool) -> list[str]:
     names = list(dict.fromkeys(turn.get("speaker") or "" for turn in conversation["turns"]))
     if len(names) < 2 or "" in names or with_labels:
         return names * (with_labels and len(names) > 1)
-    return (
-        [] if len(names) > 20 or any(known_side(name) is not None or LABEL.fullmatch(name) for name in names) else names
-    )
+    return [] if len(names) > 20 or any(map(_says_enough, names)) else names
+
+
+@lru_cache(maxsize=4096)
+def _says_enough(name: str) -> bool:
+    """A role settles its side, and a label is nobody's name."""
+    return known_side(name) is not None or LABEL.fullmatch(name) is not None
 
 
 def _greeted(conversation: Conversation, names: list[str]) -> str | None:

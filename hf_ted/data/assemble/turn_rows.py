@@ -18,7 +18,7 @@ def as_rows(records: Iterable[Record], plan: Plan, journal: Journal) -> Iterator
     """Flat rows. A table keeps nested fields as JSON in a cell."""
     head, records = peek(records, 1)
     cells = named("metadata", head[0].value) if plan.is_table and head else []
-    if plan.is_table and not cells:
+    if (plan.is_table and not cells) or (head and head[0].group is not None):
         return records
     return _flat(records, cells, journal)
 

@@ -1,9 +1,11 @@
 """Which column serves which purpose: as the user says, else by its name, else by what it holds."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from ...models.conversation import MACHINE_ROLES
 from ..assemble.not_turns import FLAGS
@@ -22,7 +24,7 @@ Test = Callable[[Json], object]  # of a cell. One that raises `BadRecord` has fa
 
 def holds_prose(rows: Rows, name: str) -> bool:
     values = [row[name] for row in rows if not is_blank(row.get(name))]
-    return sum(_holds(_is_prose, value) for value in values) >= max(0.4 * len(values), 1)
+    return _at_least(max(0.4 * len(values), 1), _is_prose, values)
 
 
 def choose_columns(rows: Rows, options: Options, journal: Journal) -> Columns:
@@ -33,6 +35,7 @@ class _Chooser:
     def __init__(self, rows: Rows, options: Options) -> None:
         self.rows = rows
         self.names = column_names(rows)
+        self.values: dict[str, list[Json]] = {}
         self.given: dict[str, str | None] = {name[1:]: name for name in self.names if name in COMPUTED}
         self.given |= {
             purpose: existing_column(wanted, self.names) if wanted else None
@@ -85,8 +88,8 @@ class _Chooser:
 
     def _advice(self) -> str:
         """Only what can be followed: a list of objects is no text, but one of their keys may be."""
-        lists = [name for name in self.free if any(isinstance(value, list) for value in self._values(name))]
-        items = (item for name in lists for value in self._values(name)[:20] for item in list(value)[:20])
+        lists = (value for name in self.free for value in self._values(name)[:20] if isinstance(value, list))
+        items = (item for value in lists for item in value[:20])
         keys = [key for key, value in _strings_in(items, 0) if " " in value.strip()]
         if keys:
             return f"Name the key of each message's words with `text_column=`: {listed(dict.fromkeys(keys))}"
@@ -126,12 +129,14 @@ class _Chooser:
         return name
 
     def _values(self, name: str) -> list[Json]:
-        return [row[name] for row in self.rows if not is_blank(row.get(name))]
+        if name not in self.values:
+            self.values[name] = [row[name] for row in self.rows if not is_blank(row.get(name))]
+        return self.values[name]
 
     def _mostly(self, name: str, fits: Test, share: float = 0.5) -> bool:
         """Whether the column's values fit. An empty column does, as its values may come later in the file."""
         values = self._values(name)
-        return sum(_holds(fits, value) for value in values) >= share * len(values)
+        return _at_least(share * len(values), fits, values)
 
     def _filled(self, names: Sequence[str], fits: Test, share: float = 0.5) -> list[str]:
         return [name for name in names if self._values(name) and self._mostly(name, fits, share)]
@@ -197,6 +202,8 @@ class _Chooser:
         ]
         if named("date", candidates):
             candidates = self._filled(candidates, _is_time_of("clock")) or candidates
+        if len(candidates) == 1:
+            return candidates[0]
         # The time at which the ticket was opened, repeated on each row, orders nothing.
         return max(candidates, key=lambda name: len(set(map(repr, map(_moment, self._values(name))))), default=None)
 
@@ -283,6 +290,17 @@ def _strings_in(items: Iterable[Json], depth: int) -> Iterator[tuple[str, str]]:
                 yield from _strings_in(value[:20], depth + 1)
 
 
+def _at_least(count: float, fits: Test, values: list[Json]) -> bool:
+    """Each text is tested once, and none after the answer is known."""
+    texts = Counter(value for value in values if type(value) is str)
+    found, left = 0, len(values)
+    for value, times in chain(texts.items(), ((value, 1) for value in values if type(value) is not str)):
+        if not found < count <= found + left:
+            break
+        found, left = found + times * _holds(fits, value), left - times
+    return found >= count
+
+
 def _holds(fits: Test, value: object) -> bool:
     try:
         return bool(fits(value))
@@ -291,7 +309,9 @@ def _holds(fits: Test, value: object) -> bool:
 
 
 def _moment(value: object) -> Json:
-    return read_moment(value) if _holds(read_moment, value) else None
+    with suppress(BadRecord):
+        return read_moment(value)
+    return None
 
 
 def _is_single(value: object) -> bool:

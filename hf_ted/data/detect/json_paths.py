@@ -67,7 +67,7 @@ def _is_vendors(value: Json, options: Options) -> bool:
 
 def _is_conversation(value: object, options: Options) -> bool:
     if isinstance(value, list):
-        return any(map(is_message, only_chat(value)[:1]))
+        return any(map(is_message, only_chat(value)[:20]))
     try:
         key = find_list(value, options) if isinstance(value, dict) else None
         return key is not None and plain_word(options.list_column or key) == plain_word(key)

@@ -1,8 +1,6 @@
 """The plan for records that are rows: how many turns a row holds, and which rows make a conversation."""
 
-from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, pairwise
 
@@ -25,7 +23,7 @@ from ..vocabulary.names import (
     rank,
 )
 from ..vocabulary.roles import side_of
-from ..vocabulary.times import order_shown, read_moment
+from ..vocabulary.times import NUMERIC_DATE
 from ..vocabulary.values import is_blank, is_parts
 from .columns import choose_columns, doubt_unread, holds_prose
 from .markup import plan_markup
@@ -83,11 +81,9 @@ def plan_messages(plan: Plan, sample: Rows, journal: Journal) -> None:
 
 
 def _date_order(sample: Rows, column: str | None) -> str | None:
-    orders: Counter[str | None] = Counter()
-    for row in sample if column else ():
-        with suppress(BadRecord):
-            orders[order_shown(read_moment(row.get(column or "")))] += 1
-    lead = orders["day-first"] - orders["month-first"]
+    cells = (row.get(column or "") for row in sample)
+    dates = [found for cell in cells if type(cell) is str and (found := NUMERIC_DATE.search(cell))]
+    lead = sum((int(date[1]) > 12) - (int(date[2]) > 12) for date in dates)
     return "day-first" if lead > 0 else "month-first" if lead else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from ...models.conversation import known_side
 from ..assemble.calls import exchanges, is_exchange
@@ -14,6 +15,7 @@ from ..options import Options
 from ..plan import Plan, Wrapping
 from ..records import Json, Record
 from ..vendors import Vendor, composed, vendors_for
+from ..vocabulary.names import plain_word
 from .lists import holds_named_list
 
 
@@ -48,10 +50,21 @@ def plan_vendor(head: list[Record], plan: Plan) -> None:
 
 def find_vendor(records: Sequence[Json], options: Options) -> Vendor | None:
     """A row of the user's own needs no `has`."""
+    keys = {plain_word(str(key)) for record in records if isinstance(record, dict) for key in record}
     for vendor in vendors_for(options):
-        if (vendor.has or (options.own_rows and (vendor.transcript or not vendor.line))) and vendor.fits(records):
+        if options.own_rows:
+            is_tried = bool(vendor.has or vendor.transcript or not vendor.line)
+        else:
+            # Compiling every row's expressions would take longer than reading a small file.
+            is_tried = bool(vendor.has) and not keys.isdisjoint(_words_in(f"{vendor.has[0]} {vendor.messages}"))
+        if is_tried and vendor.fits(records):
             return vendor
     return None
+
+
+@cache
+def _words_in(expression: str) -> set[str]:
+    return set(map(plain_word, re.findall(r'"[^"]+"|\w+', expression)))
 
 
 def vendor_of_lines(source: Source) -> Vendor | None:

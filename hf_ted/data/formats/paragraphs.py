@@ -22,7 +22,7 @@ def plain_lines(source: Source) -> Iterator[tuple[int, str]]:
     is_fenced = source.head.startswith("```")
     held: list[tuple[int, str]] = []  # a fence and the blank lines after it, until more text follows
     for number, written in source.numbered_lines():
-        line = COLOURS.sub("", written)
+        line = COLOURS.sub("", written) if "\x1b" in written else written
         if held and line.strip():
             yield from held
             held = []

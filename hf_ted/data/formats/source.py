@@ -68,7 +68,11 @@ class Source:
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         """Without those that do not decode."""
-        return ((number, line) for number, line in enumerate(self.lines(), 1) if self.is_decoded(line, number))
+        return (
+            (number, line)
+            for number, line in enumerate(self.lines(), 1)
+            if UNDECODABLE not in line or self.is_decoded(line, number)
+        )
 
     def batches_of_lines(self) -> Iterator[list[str]]:
         limit, count = limits.RECORD_CHARACTERS, 0

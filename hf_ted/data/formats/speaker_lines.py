@@ -38,6 +38,7 @@ NAME_ABOVE_WORDS = re.compile(
     rf"([^\s:][^:]{{0,59}}?)(?:(?: {{2,}}|\t|(?<=Speaker \d) )({_CLOCK})"
     rf"|(?:,? +\[| — (?:(?:Today|Yesterday) at )?)({_TIME})\]?)\s*$"
 )
+HAS_CLOCK = re.compile(r"[:.h]\d\d")  # far quicker than the pattern above
 NAME_IN_BRACKETS = re.compile(r"[\[(]([^\[\]():]{1,60})[\])]\s(?=\S)")
 _MEDIA = "image|photo|video|audio|sticker|GIF|document|file|attachment|voice message"
 NO_WORDS = re.compile(
@@ -86,7 +87,7 @@ def opening(line: str) -> Opening | None:
     line = line.lstrip(" \t\u200e\u200f")
     stamp = TIME_FIRST.match(line)
     time, rest = (stamp[1] or stamp[2], line[stamp.end() :]) if stamp else (None, line)
-    if not stamp and (above := NAME_ABOVE_WORDS.match(line)) and is_name(above[1]):
+    if not stamp and HAS_CLOCK.search(line) and (above := NAME_ABOVE_WORDS.match(line)) and is_name(above[1]):
         return Opening(above[1], above[2] or above[3], "")
     if stamp and (inside := NAME_IN_BRACKETS.match(rest)) and inside[1].lower().startswith("speaker"):
         return Opening(inside[1], time, rest[inside.end() :])

@@ -89,7 +89,7 @@ PATTERNS: dict[str, tuple[str, ...]] = {
         ".*(rating|csat|satisfaction)s?(score)?[0-9]*|(ratings?|csat).*",
         "nps(score)?|stars|(quality|qa|overall)score|quality|score",
     ),
-    "thumbs": ("(user|customer|message|answer)?(feedback|thumbs?(up|updown)?|vote|liked?|helpful)(score|value|type)?",),
+    "thumbs": ("(user|customer|message|answer)?(feedback|thumbs?(up|updown)?|vote|liked|helpful)(score|value|type)?",),
     "ending": ("ending|(call|chat|ticket)?disposition(code)?",),
     "metadata": ("meta(data)?|extra|properties|custom(fields|attributes)",),
     "preference": ("rank",),

@@ -49,6 +49,7 @@ SPELLINGS = [
         *((rf"(?<=\d)\.? +(?:{names})[^\W\d]*\.?,? +(?=\d{{4}})", f" {names[:3]} ") for names in MONTHS.split()),
     )
 ]
+EPOCH_SECONDS = re.compile(r"[0-9]{10}(?:\.[0-9]+)?")
 USUAL_SPELLING = re.compile(r"[0-9/.-]*(?:,? ?[0-9]+:[0-9:.]+(?: ?[AP]M)?)?")
 
 
@@ -57,6 +58,8 @@ def read_moment(value: object, year_first: bool = False) -> Moment | None:
     try:
         if len(text) > 100:
             raise ValueError(text)
+        if EPOCH_SECONDS.fullmatch(text):
+            return "number", (number := float(text)), number
         return iso_moment(text) or _spelt(_in_english(text), year_first)
     except (ValueError, ArithmeticError):
         raise BadRecord(f"{reprlib.repr(text)} is not a time") from None

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import reprlib
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, time
@@ -97,7 +98,7 @@ def as_number(value: object) -> float | None:
     if plain_word(text) in NO_NUMBER:
         return None
     try:
-        number = float(text.replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text).replace(",", "."))
     except ValueError:
         number = math.inf
     if not math.isfinite(number) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
