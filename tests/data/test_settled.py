@@ -44,3 +44,9 @@ def test_the_native_form_keeps_its_keys_and_still_has_sides_and_times():
     assert settled.conversation == {"id": "a", "turns": turns}
     assert (settled.sides, settled.sides_are_guessed) == ([False, True], False)
     assert (settled.start, waits(settled)) == ("2026-03-02 09:30:00", [0, 20])
+
+
+def test_the_helpdesk_is_known_in_any_letter_case_and_counts_as_a_guess():
+    chats = [("BOB", "Ann", "Bob"), ("Bob", "Cy Roe", "Bob"), ("bob", "Di Fox", "Bob")]
+    rows = [{"chat_id": number, "speaker": name, "text": "a"} for number, chat in enumerate(chats) for name in chat]
+    assert [(each.sides, each.sides_are_guessed) for each in read_settled(rows)] == [([False, True, False], True)] * 3

@@ -24,7 +24,7 @@ class Regulars:
     """`customer` is written only where it is not simply the first speaker, whom the models take in any case."""
 
     def __init__(self, helpdesk: Sequence[str] | None) -> None:
-        self.given = {name.strip().casefold() for name in helpdesk or ()}
+        self.given = set(map(_folded, helpdesk or ()))
         self.chats: Counter[str] = Counter()  # in how many each name speaks
         self.recur: bool | None = None  # whether the helpdesk can be told so, once a window has been seen
 
@@ -55,11 +55,11 @@ class Regulars:
         if window[0][1] and self.recur is None:
             self.recur = self._helpdesk_recurs([(each, names) for each, names, _ in window if names])
         conversation, names, item = window.popleft()
-        others = [name for name in names if name.strip().casefold() not in self.given]
+        others = [name for name in names if name not in self.given]
         if len(others) < len(names):
-            conversation["customer"] = others
+            conversation["customer"] = _as_spelt(others, conversation)
         elif customer := names and ((self.recur and self._rarest(names)) or _greeted(conversation, names)):
-            conversation["customer"] = [customer]
+            conversation["customer"] = _as_spelt([customer], conversation)
             return conversation, True, item
         return conversation, False, item
 
@@ -81,11 +81,20 @@ class Regulars:
         return bool(openings) and is_enough and is_apart and len(clear) * 2 >= len(chats)
 
 
+def _folded(name: str | None) -> str:
+    return (name or "").strip().casefold()
+
+
+def _as_spelt(names: list[str], conversation: Conversation) -> list[str]:
+    speakers = dict.fromkeys(turn.get("speaker") for turn in conversation["turns"])
+    return [speaker for speaker in speakers if speaker and _folded(speaker) in names]
+
+
 def _open_names(conversation: Conversation, with_labels: bool) -> list[str]:
     """The speakers in their order, if there are several and nothing says whose side they are on."""
     if conversation.get("customer"):
         return []
-    names = list(dict.fromkeys(turn.get("speaker") or "" for turn in conversation["turns"]))
+    names = list(dict.fromkeys(_folded(turn.get("speaker")) for turn in conversation["turns"]))
     if len(names) < 2 or "" in names or with_labels:
         return names * (with_labels and len(names) > 1)
     return [] if len(names) > 20 or any(map(_says_enough, names)) else names
