@@ -8,7 +8,7 @@ from pathlib import Path
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
 
-from hf_ted.starters.recipes.support_text import CRITERIA, CUSTOMER_SIGNALS, SIGNALS, read_lines
+from hf_ted.starters.recipes.support_text import CUSTOMER_SIGNALS, SCALES, SIGNALS, read_lines
 
 TEXT = Path(__file__).parents[1] / "training_text"
 
@@ -25,7 +25,7 @@ def main() -> None:
         side = [pair for pair in turns if ("label" in pair[0]) == (name in CUSTOMER_SIGNALS)]
         marks = ([name in turn["signals"] for turn in reading] for reading in zip(*side, strict=True))
         print(f"{name}: Cohen's kappa {cohen_kappa_score(*marks):.2f}")
-    for name in CRITERIA:
+    for name in SCALES:
         scores = ([ratings[name][0] for ratings in reading] for reading in zip(*rated, strict=True))
         print(f"{name}: Spearman {spearmanr(*scores).statistic:.2f}")
 

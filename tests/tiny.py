@@ -72,7 +72,13 @@ def han(encoder, criteria=None, **settings):
 def han_on(emotion):
     """A HAN that reads sentences in context with this pipeline's encoder, as the support starter's does."""
     torch.manual_seed(0)
-    sizes = {"recurrent_size": 6, "attention_size": 5, "initializer_range": 0.5, "trained": True}
+    sizes = {
+        "recurrent_size": 6,
+        "attention_size": 5,
+        "initializer_range": 0.5,
+        "trained": True,
+        "position_means": True,
+    }
     model = HanForDialogueQuality.from_ted(emotion.model, {"csat": [1, 2, 3, 4, 5]}, **sizes)
     return KINDS["han"].pipeline(model, HanTokenizer.from_ted(emotion.tokenizer), device="cpu")
 

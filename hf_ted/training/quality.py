@@ -47,6 +47,7 @@ class QualityTask(Task[Rated]):
     fixed_settings = (
         "system",
         "sender_encoding",
+        "position_means",
         "recurrent_size",
         "attention_size",
         "word_vector_size",

@@ -205,3 +205,11 @@ def test_sentences_are_split_in_english_and_chinese(sentences):
 @given(st.text("ab A.!?。！\n\"'1", max_size=40))
 def test_splitting_loses_only_white_space(text):
     assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
+
+
+def test_position_means_favour_the_end_of_each_conversation_apart():
+    sentences, sides = torch.tensor([[1.0], [1.0], [4.0], [7.0]]), torch.tensor([True, False, True])
+    by_turn = Sequences(torch.tensor([[True, True], [True, False], [True, False]]), sentences)
+    means = position_means(sentences, by_turn, Sequences(torch.tensor([[True, True], [True, False]]), sides))
+    expected = [[2, (1 + 4 + 4 * 9) / 14, (1 + 2**8 + 4 * 3**8) / (1 + 2**8 + 3**8)], [7, 7, 7]]
+    tiny.assert_close(means, MEANS_SCALE * torch.tensor(expected))

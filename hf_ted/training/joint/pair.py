@@ -15,7 +15,7 @@ from ...models.conversation import Conversation, Criteria
 from ...models.criteria import has_classes
 from ...models.errors import InputError
 from ...models.layout import READING
-from ...models.modeling_han import HanForDialogueQuality
+from ...models.modeling_han import POSITION_POWERS, HanForDialogueQuality
 from ...models.modeling_ted import TedForConversationEmotion
 from ...models.pipeline_emotion import ConversationEmotionPipeline
 from ...models.pipeline_quality import DialogueQualityPipeline
@@ -40,7 +40,7 @@ TED_SETTINGS = {
 WINDOW = 320
 # Those that shape no weight, and so may change in a trained pair.
 FREE_SETTINGS = {*READING, "window", "opposite_signals", "negative_labels", "positive_labels"}
-HAN_SETTINGS = {"recurrent_size": 48, "attention_size": 48, "dropout": 0.3}
+HAN_SETTINGS = {"recurrent_size": 48, "attention_size": 48, "dropout": 0.3, "position_means": True}
 
 
 class Pair(NamedTuple):
@@ -100,6 +100,11 @@ def add_targets(pair: Pair, signals: Collection[str], criteria: Criteria, chats:
     own_signals, own_criteria = list(ted.signals or ()), dict(han.criteria)
     if new_signals := [name for name in signals if name not in own_signals]:
         _add_signals(pair.ted, new_signals, chats)
+    if not han.position_means:  # with weights of zero, so that the answers stay as they were
+        rows, han.position_means = _rows(pair.han.classifier), True
+        added = torch.zeros(len(rows), len(POSITION_POWERS) * ted.text_config.hidden_size)
+        pair.han.classifier = _layer(torch.cat([rows[:, :-1], added, rows[:, -1:]], 1))
+        han.check()
     if own_criteria | dict(criteria) != own_criteria:
         _set_criteria(pair.han, own_criteria | dict(criteria))
     ted.trained = han.trained = True
