@@ -8,7 +8,9 @@ from transformers import AutoModel
 import hf_ted
 from hf_ted import InputError
 from hf_ted.models.conversation import customer_turns, read_turns
+from hf_ted.models.modeling_han import MEANS_SCALE, position_means
 from hf_ted.models.sentences import split_sentences
+from hf_ted.models.sequences import Sequences
 from tests.tiny import FAMILIES, assert_close, conversation, distribution, han
 
 CHAT = [
@@ -212,4 +214,4 @@ def test_position_means_favour_the_end_of_each_conversation_apart():
     by_turn = Sequences(torch.tensor([[True, True], [True, False], [True, False]]), sentences)
     means = position_means(sentences, by_turn, Sequences(torch.tensor([[True, True], [True, False]]), sides))
     expected = [[2, (1 + 4 + 4 * 9) / 14, (1 + 2**8 + 4 * 3**8) / (1 + 2**8 + 3**8)], [7, 7, 7]]
-    tiny.assert_close(means, MEANS_SCALE * torch.tensor(expected))
+    assert_close(means, MEANS_SCALE * torch.tensor(expected))
