@@ -11,8 +11,9 @@ MASKS = ["#NAME#", "#NUMBER#", "#COMPANY#", "[EMAIL]", "<URL>", "XXXX"]
 DECIDING = {"fixed", "resolved", "refused", "deferred", "timed_out"}
 POLITE_ENDINGS = ("solved", "handed_on", "refused")
 CLOSING_SIDES = ["agent", "customer", "agent"]  # "Anything else?", "No, thanks.", and a goodbye
-# The share of chats that get each change.
-MESSY, SIDES_HIDDEN, CUT_SHORT, CALM_START, LONGER_ANSWERS, BOAST, CLOSING = 0.3, 0.06, 0.1, 0.15, 0.15, 0.3, 0.25
+# The share of chats that get each change, of those that it suits.
+MESSY, SIDES_HIDDEN, CUT_SHORT, LONGER_ANSWERS = 0.3, 0.06, 0.07, 0.15
+CALM_START, ROCKY_START, BOAST, CLOSING = 0.1, 0.25, 0.3, 0.25
 SHOUTED = {"anger": 0.15, "disgust": 0.15, "neutral": 0.01}  # of a customer's turns
 
 
@@ -44,6 +45,7 @@ class Variety:
     """What is put into a chat comes from the other written chats."""
 
     calm_chats: list[list[Chat]]
+    rocky_chats: list[list[Chat]]
     plain_answers: list[str]
     boasts: list[str]
     closings: list[list[Chat]]
@@ -56,11 +58,13 @@ class Variety:
         # Without its last turns a solved chat has no goodbye.
         solved = [chat["turns"][:-2] for chat in english if _ending(chat) == "solved" and len(chat["turns"]) > 5]
         calm = [turns for turns in solved if all(_is_plain(x) or set(x["signals"]) == {"fixed"} for x in turns)]
+        failed = [x["turns"][:-2] for x in english if _ending(x) in ("unsolved", "handed_on") and len(x["turns"]) > 7]
+        rocky = [turns for turns in failed if any("unresolved" in turn["signals"] for turn in turns)]
         plain = [turn["text"] for turn in answers if not turn["signals"] and len(turn["text"]) > 60]
         boasts = [turn["text"] for turn in answers if turn["signals"] == ["fixed"]]
         ends = [chat["turns"][-3:] for chat in english if _ending(chat) in POLITE_ENDINGS and len(chat["turns"]) > 12]
         closings = [x for x in ends if all(map(_is_plain, x)) and [turn["speaker"] for turn in x] == CLOSING_SIDES]
-        return cls(calm, plain, boasts, closings, chance)
+        return cls(calm, rocky, plain, boasts, closings, chance)
 
     def __call__(self, chat: Chat) -> Chat:
         chance = self.chance
@@ -70,8 +74,18 @@ class Variety:
         turns = chat["turns"]
         if _ending(chat) == "unsolved" and chance.random() < BOAST:
             turns = self._with_boasts(turns)
-        if _ending(chat) in ("unsolved", "refused", "broke_off") and chance.random() < CALM_START:
-            turns = [turn for calm in chance.sample(self.calm_chats, chance.randint(1, 4)) for turn in calm] + turns
+        if (
+            _ending(chat) == "solved"
+            and DECIDING & {x for turn in turns for x in turn["signals"]}
+            and chance.random() < ROCKY_START
+        ):
+            turns = [turn for rocky in chance.sample(self.rocky_chats, chance.randint(1, 2)) for turn in rocky] + turns[
+                1:
+            ]
+            satisfaction = [min(4, score) for score in chat["ratings"]["satisfaction"]]
+            chat["ratings"] = chat["ratings"] | {"satisfaction": satisfaction, "efficiency": [3]}
+        elif _ending(chat) and chance.random() < CALM_START:
+            turns = [turn for calm in chance.sample(self.calm_chats, chance.randint(1, 3)) for turn in calm] + turns
         if _ending(chat) in POLITE_ENDINGS and turns[-1]["speaker"] == "customer" and chance.random() < CLOSING:
             turns = turns + chance.choice(self.closings)
         if _ending(chat) and chance.random() < LONGER_ANSWERS:

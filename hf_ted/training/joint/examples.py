@@ -88,7 +88,7 @@ def _rating_targets(pair: Pair, chat: ConversationInput) -> dict[str, np.ndarray
     shares = np.zeros((1, len(criteria), max(map(len, criteria.values()))), np.float32)
     for row, (name, scale) in zip(shares[0], criteria.items(), strict=True):
         row[: len(scale)] = histogram(chat, name, scale) or 0
-    return {"ratings": shares, "ratings_weight": shares.any(-1).astype(np.float32)}
+    return {"ratings": shares, "ratings_weight": np.asarray(shares.any(-1), np.float32)}
 
 
 def collate(padding_id: int, examples: Sequence[Example]) -> dict[str, Any]:

@@ -139,7 +139,7 @@ def _set_criteria(han: HanForDialogueQuality, criteria: Criteria) -> None:
             for label, row in zip(before.get(name, ()), own.get(name, ()), strict=True):
                 rows[[number for number, each in enumerate(scale) if each == label]] = row
         elif alike := [name] if name in scales else scales:
-            stretch = {"size": len(scale), "mode": "linear", "align_corners": True}
+            stretch: dict[str, Any] = {"size": len(scale), "mode": "linear", "align_corners": True}
             rows = torch.cat([nn.functional.interpolate(own[x].T[None], **stretch) for x in alike]).mean(0).T
         parts.append(rows)
     baselines = {name: x for name, x in (han.config.baselines or {}).items() if criteria[name] == before[name]}
