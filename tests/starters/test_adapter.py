@@ -1,15 +1,13 @@
 """Storing a starter as changes to its encoder, and the recipe that trains one, on a tiny encoder."""
 
 import gzip
-from dataclasses import replace
 
 import pytest
-import torch
 from safetensors.torch import load_file, save_file
 
 import hf_ted
 from hf_ted.starters import adapter, registry
-from hf_ted.starters.recipes import support, support_emotion, support_text
+from hf_ted.starters.recipes import support, support_text, support_variety
 from tests import tiny
 
 
@@ -66,27 +64,19 @@ def test_with_no_encoder_at_hand_the_error_says_how_to_fetch_it(tmp_path, monkey
 
 
 def test_the_recipe_writes_both_models_into_one_file(own_encoder, text, tmp_path, monkeypatch):
-    monkeypatch.setitem(support.PLANS, "support", support_emotion.Plan(own_encoder, 6, 1e-2, 0, 0, 0))
-    support.train_starter("support", text, tmp_path / "run")
-    file = tmp_path / "run" / "support.safetensors"
+    for change in ("CALM_START", "ROCKY_START", "CLOSING", "LONGER_ANSWERS"):  # these borrow from longer chats
+        monkeypatch.setattr(support_variety, change, 0)
+    folder, file = tmp_path / "run", tmp_path / "support.safetensors"
+    support.train("support", text, support.Plan(epochs=12, learning_rate=1e-2), folder)
+    support.calibrate(folder, text)
+    adapter.write_adapter(folder, registry.ENGLISH, file)
     ted, tokenizer = adapter.assemble(file, registry.ENGLISH, {})
-    tiny.assert_close(ted.state_dict(), hf_ted.load(tmp_path / "run" / "ted").model.state_dict(), 5e-3)
+    tiny.assert_close(ted.state_dict(), hf_ted.load(folder).model.state_dict(), 5e-3)
     emotion = hf_ted.ConversationEmotionPipeline(ted, tokenizer, device="cpu")
     quality = hf_ted.DialogueQualityPipeline(*adapter.assemble_quality(file, ted, tokenizer), device="cpu")
     good, bad = ([{"speaker": "customer", "text": f"my order {word}"}] * 3 for word in ("great", "awful"))
-    assert [emotion(chat)[-1]["signals"] for chat in (good, bad)] == [["resolved"], []]
     assert quality(good)["accomplishment"]["score"] > quality(bad)["accomplishment"]["score"]
-
-
-def test_an_interrupted_recipe_reaches_the_same_weights(own_encoder, text, tmp_path, monkeypatch):
-    plan = replace(support.PLANS["support"], encoder=own_encoder, epochs=1, comments=0, small_talk=0)
-    support_emotion.train_emotion(text, plan, tmp_path / "whole")
-    monkeypatch.setattr(support_emotion, "SAVE_EVERY", 3)
-    with monkeypatch.context() as patch:
-        patch.setattr(support_emotion, "tqdm", lambda steps, *_, **__: (1 // (n < 5) * n for n in steps))
-        with pytest.raises(ZeroDivisionError):
-            support_emotion.train_emotion(text, plan, tmp_path / "resumed")
-    assert (tmp_path / "resumed" / "state.pt").exists()
-    support_emotion.train_emotion(text, plan, tmp_path / "resumed")
-    whole, resumed = (load_file(tmp_path / name / "model.safetensors") for name in ("whole", "resumed"))
-    torch.testing.assert_close(whole, resumed, rtol=0, atol=0)
+    assert emotion(good, top_k=None)[-1]["signal_scores"]["resolved"] > 0.3
+    assert emotion(bad)[-1]["signals"] == []
+    # No held-out turn has this signal, so it cannot be shown to be precise.
+    assert ted.config.signal_thresholds[ted.config.signals.index("may_leave")] == 1

@@ -94,17 +94,12 @@ def calibrate(folder: Path, text: SupportText) -> None:
     given = [as_taught(turn) for chat in chats for turn in chat["turns"]]
     turns, real_turns = [turn for own, _ in answers for turn in own], sum(len(chat["turns"]) for chat in real)
     for number, name in enumerate(ted.signals):
-        probabilities, present = (
-            np.array([turn["signal_scores"][name] for turn in turns]),
-            np.array([name in x["signals"] for x in given]),
-        )
-        used = slice(real_turns if present[:real_turns].sum() >= FEWEST_REAL_CASES else None)
-        threshold = fit_precise_threshold(probabilities[used], present[used], SIGNAL_PRECISIONS)
-        found = probabilities[used] >= threshold
-        print(
-            f"{name}: {threshold}, right for {present[used][found].sum()} of {found.sum()}; {present[:real_turns].sum()} real cases"
-        )
-        ted.signal_thresholds[number] = threshold
+        present = np.array([name in turn["signals"] for turn in given])
+        used = slice(real_turns if (cases := present[:real_turns].sum()) >= FEWEST_REAL_CASES else None)
+        probabilities, present = np.array([turn["signal_scores"][name] for turn in turns])[used], present[used]
+        threshold = ted.signal_thresholds[number] = fit_precise_threshold(probabilities, present, SIGNAL_PRECISIONS)
+        right = present[probabilities >= threshold]
+        print(f"{name}: from {threshold}, right for {right.sum()} of {len(right)}; {cases} real cases")
     scores = np.array([[turn["scores"][label] for label in LABELS] for turn in turns])
     ted.unsure_below = fit_unsure_threshold(scores, np.array([LABELS.index(turn["label"]) for turn in given]))
     pairs = zip(chats, answers, strict=True)
