@@ -39,7 +39,7 @@ def load(
     >>> hf_ted.load()(chat)[-1]["label"]
     'anger'
     >>> list(hf_ted.load(task="dialogue-quality")(chat))
-    ['accomplishment', 'satisfaction', 'efficiency']
+    ['accomplishment', 'satisfaction', 'efficiency', 'ending']
 
     Args:
         starter: "support", the default, "support-multilingual" or "general", in place of a checkpoint. A folder

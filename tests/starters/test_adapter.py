@@ -1,7 +1,5 @@
 """Storing a starter as changes to its encoder, and the recipe that trains one, on a tiny encoder."""
 
-import gzip
-
 import pytest
 from safetensors.torch import load_file, save_file
 
@@ -32,15 +30,13 @@ def text(tmp_path, monkeypatch):
     chats = []
     for record in tiny.corpus(60):
         turns = [turn | {"signals": ["resolved"] * (turn["label"] == "joy")} for turn in record["turns"]]
-        chats.append({"turns": turns, "ratings": dict.fromkeys(support_text.CRITERIA, record["ratings"]["csat"][:1])})
-    for name in ("written", "support"):
-        (tmp_path / name).mkdir()
+        ratings = dict.fromkeys(support_text.SCALES, score := record["ratings"]["csat"][:1])
+        chats.append({"turns": turns, "ratings": ratings | {"ending": ["solved" if score == [5] else "unsolved"]}})
+    (tmp_path / "written").mkdir()
     tiny.write_jsonl(tmp_path / "written" / "shop.jsonl", chats[:50])
     tiny.write_jsonl(tmp_path / "written" / "dev.jsonl", chats[50:])
-    (tmp_path / "support" / "dialogue_eval.jsonl.gz").write_bytes(gzip.compress(b""))
     monkeypatch.setattr(support_text.SupportText, "comments", lambda self: [])
-    monkeypatch.setattr(support_emotion, "CHARACTERS_A_STEP", 300)
-    return support_text.SupportText(tmp_path, tmp_path)
+    return support_text.SupportText(tmp_path, tmp_path, left_out=tuple(support.RATED_BY_PEOPLE))
 
 
 def test_an_adapter_rebuilds_its_checkpoint_until_the_encoder_changes(lora_adapter, tmp_path):

@@ -6,13 +6,16 @@ import pytest
 import torch
 
 import hf_ted
+from hf_ted.analysis.ranking import WENT_BADLY, badness
 from hf_ted.inference.joint import load_both
+from hf_ted.starters.recipes.support_text import read_lines
 from hf_ted.starters.registry import STARTERS
 from tests import tiny
 from tests.processes import ROOT
 
 with (ROOT / "tests" / "samples" / "turns.tsv").open(encoding="utf-8", newline="") as file:
     EXCHANGES = list(csv.DictReader(file, delimiter="\t"))
+MESSAGES = read_lines(ROOT / "tests" / "samples" / "messages.jsonl")
 ASKED = [("user", "My invoice is wrong."), ("assistant", "Let me look.")]
 SOLVED = [*ASKED, ("assistant", "I have corrected it."), ("user", "Now it is right, many thanks!")]
 FAILED = [*ASKED, ("assistant", "I cannot change it."), ("user", "So nobody can help me. What a waste of time.")]
@@ -47,6 +50,30 @@ def test_exchanges_that_any_reader_gets_right(support, line):
     assert line["mood"] in ("", "-" if result["mood"] <= -0.25 else "+" if result["mood"] >= 0.25 else "0")
     assert line["signal"] in ("", *result["signals"])
     assert line["mood"] != "0" or not result["signals"]
+
+
+@pytest.fixture(scope="module")
+def multilingual(real_data):
+    return hf_ted.load(starter="support-multilingual", device="cpu")
+
+
+@pytest.mark.parametrize("line", MESSAGES, ids=lambda line: ascii(line["text"][:24]))
+def test_messages_as_people_write_them(support, line, request):
+    emotion = request.getfixturevalue("multilingual") if "starter" in line else support[0]
+    result = emotion([("assistant", line["before"]), ("user", line["text"])])[-1]
+    assert line["mood"] == ("-" if result["mood"] <= -0.25 else "+" if result["mood"] >= 0.25 else "0")
+
+
+@pytest.mark.parametrize("answer", ["Done! I have fixed it.", "Here is how it works. " + "This step is useful. " * 30])
+@pytest.mark.parametrize("calm", [0, 20])
+def test_no_boast_long_answer_or_calm_beginning_lifts_a_bad_ending(support, answer, calm):
+    def badness_of(answer, calm):
+        chat = [("user", "What does this setting do?"), ("assistant", "It sets the size of the cache.")] * calm
+        for said in ("My script crashes.", "It still crashes.", "This is useless."):
+            chat += [("assistant", answer)] * (said != "My script crashes.") + [("user", said)]
+        return badness({name: result["score"] for name, result in support[1](chat).items()})
+
+    assert badness_of(answer, calm) >= max(WENT_BADLY, badness_of("Try a restart.", 0) - 0.15)
 
 
 def test_both_models_are_ordinary_checkpoints_that_carry_their_card(support, tmp_path):
