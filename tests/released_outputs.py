@@ -26,7 +26,9 @@ def outputs(run, corpus, ted, han, folder):
         return keys([json.loads(line) for line in run(*command).splitlines()])
 
     emotion, quality = (hf_ted.load(x, device="cpu", precision="float32") for x in (ted, han))
-    ted_rows = emotion.tokenizer.encode_conversations([CHAT], label2id={}, return_tensors="pt")
+    ted_rows = emotion.tokenizer.encode_conversations(
+        [[x | {"label": None} for x in CHAT]], label2id={}, return_tensors="pt"
+    )
     rated = [{"turns": CHAT, "ratings": {"csat": [1]}}]
     han_rows = quality.tokenizer.encode_conversations(rated, criteria={"csat": range(1, 6)}, return_tensors="pt")
     run("analyze", EXPORT, "--model", ted, "--quality-model", han, "--output-dir", folder / "analysis", "--parquet")

@@ -13,6 +13,7 @@ from .wording import UNCLEAR, shortened
 ENDING, SOLVED = "ending", "solved"
 MOST_WARNINGS = 2
 CLOSING_TURNS = 2  # of the customer's
+PLAINLY_UNHAPPY = -0.6  # a mood that is only just negative is mostly a plain report of a fault
 TOOL_NAME_LENGTH = 40
 
 
@@ -108,7 +109,7 @@ class Evidence:
         if self._ending is None:
             return None
         shown_by = ENDINGS[self._ending].shown_by if self._ending in ENDINGS else ()
-        turn, words = next(filter(None, map(self._standing, shown_by)), None), ending_words(self._ending)
+        turn, words = next(filter(None, map(self._surest, shown_by)), None), ending_words(self._ending)
         return str(Clause(turn, words)) if turn else words
 
     def warnings(self, unanswered: int | None, with_mood: bool) -> list[Clause]:
@@ -119,7 +120,8 @@ class Evidence:
             if is_warning and (turn := self._standing(name)):
                 found.append(Clause(turn, signal_of(name).words))
         last = self._customer[-1]
-        if with_mood and _is_negative(last) and last["turn"] > self._settled and not self._standing("frustrated"):
+        is_unhappy = with_mood and last["result"]["mood"] <= PLAINLY_UNHAPPY
+        if is_unhappy and last["turn"] > self._settled and not self._standing("frustrated"):
             found.append(Clause(last["turn"], "sounded unhappy"))
         return sorted(found[:MOST_WARNINGS])
 
@@ -132,6 +134,12 @@ class Evidence:
         """The turn at which to cite a signal, if nothing after it has overtaken it."""
         turns = [turn for turn in self._found.get(name, ()) if self._stands(name, turn)]
         return (turns[0] if name in DEMANDS else turns[-1]) if turns else None
+
+    def _surest(self, name: str) -> int | None:
+        """Of the turns at which a signal stands, the one that shows it best. A goodbye often echoes a hand-over."""
+        scores = {x["turn"]: x["result"].get("signal_scores", {}).get(name, 0) for x in self._turns if "result" in x}
+        standing = [turn for turn in self._found.get(name, ()) if self._stands(name, turn)]
+        return max(reversed(standing), key=scores.__getitem__, default=None)
 
     def _stands(self, name: str, turn: int) -> bool:
         if signal_of(name).is_good:

@@ -28,7 +28,7 @@ def preview(source: Any, **options: Any) -> str:
         announce(doubt)
     lines = [
         f"# The plan for {reading.journal.name}",
-        "# Save it, edit it, and give it as --plan. What it leaves out is guessed.",
+        "# Save it, edit it, and pass it back, as in `hf-ted convert --plan FILE`. What it leaves out is guessed.",
     ]
     lines += (
         plan_lines(plan, "file" not in conversations[0].get("meta", ()))

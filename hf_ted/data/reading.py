@@ -32,10 +32,10 @@ def read_conversations(
     `Dataset`, a `DatasetDict` or the id of a dataset on the Hub. With `stream`, the result is an iterator that holds
     one conversation at a time.
 
-    A notice on standard error says what was guessed, and what is in doubt. `plan` is a file that `hf-ted convert
-    --preview` printed. The other options are that command's flags, such as `text_column`, `rating_columns` and
-    `customer`, and each overrides one guess. Broken input raises a `ValueError` that names the place and the cause,
-    unless `skip_bad` is set.
+    A notice on standard error says what was guessed, and what is in doubt. `plan` is a file that
+    `hf-ted convert --preview` printed. The other options are that command's flags, such as `text_column`,
+    `rating_columns` and `customer`, and each overrides one guess. Broken input raises a `ValueError` that names the
+    place and the cause, unless `skip_bad` is set.
     """
     conversations = Reading(source, options).announced()
     return conversations if stream else list(conversations)

@@ -20,7 +20,8 @@ def train(
     """Train on a file or on conversations, as `hf-ted train` does, and return what it writes to `run.json`.
 
     >>> import hf_ted, tempfile
-    >>> chats = [{"turns": [("user", text)], "ratings": {"csat": [n]}} for text, n in (("Useless!", 1), ("Thanks!", 5))]
+    >>> said = {"Useless!": 1, "Thanks!": 5}
+    >>> chats = [{"turns": [{"speaker": "user", "text": x}], "ratings": {"csat": [n]}} for x, n in said.items()]
     >>> with tempfile.TemporaryDirectory() as ours:
     ...     record = hf_ted.train(chats, ours, starter="support", max_steps=1)
     ...     "csat" in hf_ted.load(ours, task="dialogue-quality")(chats[0])

@@ -20,7 +20,7 @@ from .turns import Turns
 TEMPERATURES = np.geomspace(0.25, 4, 81).round(3).tolist()
 CUT_OFFS = [0.0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2]
 THRESHOLDS = sorted((step / 100 for step in range(5, 96)), key=lambda threshold: abs(threshold - 0.5))
-PRECISE_THRESHOLDS = [step / 100 for step in range(30, 96)]
+PRECISE_THRESHOLDS = [step / 100 for step in range(45, 96)]  # a lower one is seldom precise on other chats
 FEWEST_FOR_A_THRESHOLD = 5  # dev turns that have the signal
 TINY = 1e-15
 
@@ -110,14 +110,12 @@ def fit_signal_temperature(logits: np.ndarray, present: np.ndarray) -> float:
     return min(TEMPERATURES, key=lambda value: np.logaddexp(0, -margins / value).sum())
 
 
-def fit_precise_threshold(probabilities: np.ndarray, right: np.ndarray, precisions: Sequence[float]) -> float:
-    """The lowest threshold that has the first of these precisions that any has, or else 1, which is never met."""
+def fit_precise_threshold(probabilities: np.ndarray, right: np.ndarray, precision: float) -> float:
+    """The lowest threshold that has this precision, or else 1, which is never met."""
     found = probabilities >= np.array(PRECISE_THRESHOLDS)[:, None]  # [thresholds, answers]
     hits = (found & right).sum(1)
-    for precision in precisions:
-        if (enough := (hits >= FEWEST_FOR_A_THRESHOLD) & (hits >= precision * found.sum(1))).any():
-            return PRECISE_THRESHOLDS[enough.argmax()]
-    return 1.0
+    enough = (hits >= FEWEST_FOR_A_THRESHOLD) & (hits >= precision * found.sum(1))
+    return PRECISE_THRESHOLDS[enough.argmax()] if enough.any() else 1.0
 
 
 def fit_signal_thresholds(

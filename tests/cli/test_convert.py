@@ -103,7 +103,7 @@ def test_a_preview_shows_the_plan_the_sides_and_the_first_chat_without_reading_o
     rows = "".join(f"{number},Al\x1b,end-user,Hi\x1b[2J\n{number},Bo,agent,Hello\n" for number in range(2000))
     (tmp_path / "chats.csv").write_text(f'chat_id,author,role,text\n{rows}1,"broken\n')
     assert cli("convert", tmp_path / "chats.csv", "--preview").out.splitlines()[1:] == [
-        "# Save it, edit it, and give it as --plan. What it leaves out is guessed.",
+        "# Save it, edit it, and pass it back, as in `hf-ted convert --plan FILE`. What it leaves out is guessed.",
         'format = "csv"',
         'charset = "utf-8"',
         'delimiter = ","',

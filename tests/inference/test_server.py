@@ -214,7 +214,7 @@ def test_a_joint_model_is_served_with_one_pass_for_both_halves(cli, both, tmp_pa
 
 
 def test_the_schema_has_every_field_of_a_turn_and_of_a_criterion():
-    assert openapi.Turn.model_fields.keys() == TurnLine.__annotations__.keys()
+    assert openapi.Turn.model_fields.keys() == TurnLine.__annotations__.keys() - {"vector"}  # never served
     assert openapi.Criterion.model_fields.keys() == CriterionResult.__annotations__.keys()
 
 

@@ -82,7 +82,7 @@ def test_a_run_ended_by_sigkill_resumes(cli, launch, chats, emotion_checkpoint, 
     assert (statuses, sum(seen)) == ([0] * after, 14 if before == 1 else 46)
     cli(*command, tmp_path / "whole.jsonl")
     assert scores(output) == pytest.approx(scores(tmp_path / "whole.jsonl"), abs=1e-5)
-    assert os.listdir(output.parent) == ["out.jsonl"]
+    assert sorted(os.listdir(output.parent)) == [".out.jsonl.digest", "out.jsonl"]
 
 
 def test_analyze_is_shared_out_and_resumes(cli, launch, chats, emotion_checkpoint, tmp_path):

@@ -31,7 +31,10 @@ def text(tmp_path, monkeypatch):
     for record in tiny.corpus(60):
         turns = [turn | {"signals": ["resolved"] * (turn["label"] == "joy")} for turn in record["turns"]]
         ratings = dict.fromkeys(support_text.SCALES, score := record["ratings"]["csat"][:1])
-        chats.append({"turns": turns, "ratings": ratings | {"ending": ["solved" if score == [5] else "unsolved"]}})
+        ratings["ending"] = ["solved" if score == [5] else "unsolved"]
+        chats.append({"id": record["id"], "turns": turns, "ratings": ratings})
+    rare = [{"speaker": "customer", "text": "hi", "label": label, "signals": []} for label in support_text.LABELS]
+    chats.insert(0, {"id": "rare", "turns": rare})
     (tmp_path / "written").mkdir()
     tiny.write_jsonl(tmp_path / "written" / "shop.jsonl", chats[:50])
     tiny.write_jsonl(tmp_path / "written" / "dev.jsonl", chats[50:])

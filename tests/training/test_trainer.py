@@ -67,7 +67,7 @@ def test_cached_sentence_vectors_give_the_logits_of_the_tokens(encoder, tmp_path
 
 
 def test_the_collator_says_when_conversations_were_not_mapped(encoder):
-    with pytest.raises(InputError, match="encode_conversations"):
+    with pytest.raises(InputError, match="Map the dataset"):
         TedCollator(tiny.ted(encoder).tokenizer)(RECORDS)
 
 

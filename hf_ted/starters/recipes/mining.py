@@ -11,7 +11,7 @@ from pathlib import Path
 from ...inference.loading import load
 from .support_text import SupportText, read_lines
 
-FIRES_FROM = 0.3  # the lowest threshold that a signal can get
+FIRES_FROM = 0.3  # well under any threshold, so that near misses are labelled too
 
 
 def main() -> None:

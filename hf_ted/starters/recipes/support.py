@@ -33,8 +33,7 @@ SETTINGS = {name: value for name, value in TED_SETTINGS.items() if name in READI
 }
 CHATS_A_STEP = 6
 COMMENTS, RATED_BY_PEOPLE = 800, {"dialogue_eval": 400, "halie": 200}  # how many an epoch draws
-SIGNAL_PRECISIONS = (0.7, 0.6)  # the second where the first cannot be had
-ENDING_PRECISION = 0.8
+SIGNAL_PRECISION, ENDING_PRECISION = 0.6, 0.88  # the held-out endings are partly of written chats, which are easier
 FEWEST_REAL_CASES = 30
 
 
@@ -97,7 +96,7 @@ def calibrate(folder: Path, text: SupportText) -> None:
         present = np.array([name in turn["signals"] for turn in given])
         used = slice(real_turns if (cases := present[:real_turns].sum()) >= FEWEST_REAL_CASES else None)
         probabilities, present = np.array([turn["signal_scores"][name] for turn in turns])[used], present[used]
-        threshold = ted.signal_thresholds[number] = fit_precise_threshold(probabilities, present, SIGNAL_PRECISIONS)
+        threshold = ted.signal_thresholds[number] = fit_precise_threshold(probabilities, present, SIGNAL_PRECISION)
         right = present[probabilities >= threshold]
         print(f"{name}: from {threshold}, right for {right.sum()} of {len(right)}; {cases} real cases")
     scores = np.array([[turn["scores"][label] for label in LABELS] for turn in turns])
@@ -105,7 +104,7 @@ def calibrate(folder: Path, text: SupportText) -> None:
     pairs = zip(chats, answers, strict=True)
     endings = [(own["ending"], x["ratings"]["ending"][0]) for x, (_, own) in pairs if "ending" in x.get("ratings", ())]
     sure, right = np.array([[ending["score"], ending["label"] == true] for ending, true in endings]).T
-    han.class_thresholds, han.baselines = {"ending": fit_precise_threshold(sure, right > 0, (ENDING_PRECISION,))}, None
+    han.class_thresholds, han.baselines = {"ending": fit_precise_threshold(sure, right > 0, ENDING_PRECISION)}, None
     ted.save_pretrained(folder / "emotion")
     han.save_pretrained(folder / "quality")
 
