@@ -7,7 +7,7 @@ import pytest
 
 import hf_ted
 from hf_ted import InputError
-from hf_ted.models.conversation import read_turns
+from hf_ted.models.conversation import as_conversations, read_turns
 from tests import tiny
 
 PAIRS = [("user", "It broke."), ("assistant", "Sorry.")]
@@ -115,3 +115,8 @@ def test_langchain_messages(pipe):
 def test_an_item_of_an_unknown_type_is_not_dropped_in_silence(pipe):
     with pytest.raises(InputError, match="no `text`"):
         pipe([{"type": "user_message", "message": "hi"}])
+
+
+def test_a_pair_with_an_unknown_role_is_not_taken_for_a_conversation():
+    with pytest.raises(InputError, match="could be a speaker"):
+        as_conversations([("patient", "It hurts again!"), ("nurse", "Come in.")])
