@@ -10,7 +10,6 @@ from ...models.criteria import has_classes
 from ...models.modeling_han import HanForDialogueQuality
 from ...models.modeling_ted import TedForConversationEmotion, label_odds
 
-RATING_WEIGHT = 1.0  # of one criterion against one turn
 ERROR_WEIGHT = 16.0  # of the squared error of an expected score from 0 to 1, which tells a near miss from a far one
 TURNS_A_CHAT = 10  # about; it only keeps the gradient near the norm at which it is clipped
 
@@ -60,13 +59,16 @@ class JointModel(nn.Module):
     def forward(
         self, rows: dict[str, Tensor], slots: Tensor, turns: Tensor, masks: dict[str, Any], targets: dict[str, Tensor]
     ) -> dict[str, Tensor]:
-        """A target that is missing has the weight 0, so every weight of the model has a gradient, as DDP needs."""
+        """A target that is missing has the weight 0, so every weight of the model has a gradient, as DDP needs.
+
+        A criterion weighs as much as a turn. Four times that gained nothing.
+        """
         logits = self.logits(rows, slots, turns, masks)
         labels = nn.functional.cross_entropy(logits.labels, targets["labels"], reduction="none")
         signals = nn.functional.binary_cross_entropy_with_logits(logits.signals, targets["signals"], reduction="none")
         log_shares = logits.ratings.log_softmax(-1)
         errors = ((log_shares.exp() - targets["ratings"]) * self.places).sum(-1)
         ratings = ERROR_WEIGHT * errors.square() - (targets["ratings"] * log_shares).sum(-1)
-        losses = {"labels": labels, "signals": signals, "ratings": RATING_WEIGHT * ratings}
+        losses = {"labels": labels, "signals": signals, "ratings": ratings}
         total = torch.stack([(loss * targets[f"{name}_weight"]).sum() for name, loss in losses.items()]).sum()
         return {"loss": total / (TURNS_A_CHAT * len(ratings))}

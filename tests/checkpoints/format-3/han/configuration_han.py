@@ -23,6 +23,7 @@ class HanConfig(ConversationConfig):
         system: "han", "han_without_bert" (trained word vectors for the encoder), or the baseline "bl_lstm".
         freeze_encoder: Keep the encoder's weights fixed and its dropout off, as the paper does.
         sender_encoding: Put the two sides' turn vectors into separate halves of the input (equation 7).
+        position_means: The classifier also reads three means of the sentence vectors, two of which favour the end.
         context: "none" encodes each sentence alone, as the paper does. "past" reads it as a TED with sentence units
             does, so that both can share one pass through one encoder. Such a model comes from `from_ted`, which also
             sets `window`, `max_slope`, `min_slope` and the settings that say which words are read.
@@ -45,6 +46,7 @@ class HanConfig(ConversationConfig):
     system: str = "han"
     freeze_encoder: bool = True
     sender_encoding: bool = True
+    position_means: bool = False
     context: str = "none"
     window: int | None = None
     max_slope: float | None = None
@@ -74,6 +76,8 @@ class HanConfig(ConversationConfig):
         require_choice("context", self.context, ("none", "past"))
         if (self.context == "past") != (self.window is not None) or self.window and self.system != "han":
             raise InputError("A HAN that reads sentences in context is built by `HanForDialogueQuality.from_ted`.")
+        if self.position_means and self.system != "han":
+            raise InputError(f"system={self.system!r} has no sentence vectors for position_means. Leave that out.")
         require_choice("loss", self.loss, LOSSES)
         for name in ("recurrent_size", "attention_size", "word_vector_size"):
             require_number(name, getattr(self, name), 1, whole=True)
@@ -81,7 +85,7 @@ class HanConfig(ConversationConfig):
         require_number("min_probability", self.min_probability, 0, 1)
         for threshold in (self.class_thresholds or {}).values():
             require_number("class_thresholds", threshold, 0, 1)
-        if any(map(has_classes, self.criteria.values())):  # added to a checkpoint of an earlier format
+        if self.position_means or any(map(has_classes, self.criteria.values())):  # added to an earlier format
             self.format_version = max(self.format_version, 3)
 
     def summary(self) -> str:

@@ -189,6 +189,11 @@ def as_conversations(inputs: Any) -> tuple[Iterator[ConversationInput], bool]:
         many = isinstance(first, list) and not (
             isinstance(inputs, Sequence) and all(_is_role_pair(item) or not _is_collection(item) for item in inputs)
         )
+    elif isinstance(first, tuple) and len(first) == 2 and str(first[0]).isalpha() and " " in str(first[1]):
+        raise InputError(
+            f"{reprlib.repr(first)} could be a speaker with their text, or a conversation of two turns. Write a turn "
+            'as {"speaker": ..., "text": ...}, and a conversation as a list.'
+        )
     else:
         many = _is_collection(first) or (isinstance(first, Mapping) and bool(first.keys() & {"turns", "messages"}))
     return (chain([first], items), False) if many else (iter([[first, *items]]), True)

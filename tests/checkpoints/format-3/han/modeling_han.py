@@ -31,6 +31,8 @@ from .rating_targets import targets_of_scores
 from .sentence_rows import context_layout, layout_in_context, sentence_batches
 from .sequences import Sequences
 
+POSITION_POWERS = (0, 2, 8)
+MEANS_SCALE = 0.3  # they are many, and would otherwise move the logits much faster than the GRUs' vector does
 OFF_SCALE = -1e4  # the logit beyond a narrower criterion's scale
 
 
@@ -76,6 +78,24 @@ class HierarchicalAttention(nn.Module):
             turns = encode_sender(turns, is_customer)
         conversations, turn_weights = self.turns(turns, by_conversation)
         return conversations, sentence_weights, turn_weights
+
+
+def position_means(sentences: Tensor, by_turn: Sequences, by_conversation: Sequences) -> Tensor:
+    """`[conversations, 3 * width]`: means of the sentence vectors that favour the end not at all, somewhat and much.
+
+    They are no part of the paper. A few hundred chats teach a linear layer on them more than they teach the GRUs.
+    """
+    owners = by_turn.owners.to(sentences.device)
+    ones = sentences.new_ones(sentences.shape[0], 1, dtype=torch.float32)
+    counts = by_conversation.sum(by_turn.sum(ones))  # [conversations, 1]
+    own = by_conversation.owners.to(sentences.device)[owners]
+    progress = (ones.cumsum(0) - (counts.cumsum(0) - counts)[own]) / counts[own]  # up to 1 at the last sentence
+    means = []
+    for power in POSITION_POWERS:
+        weights = progress**power
+        weights = weights / by_conversation.sum(by_turn.sum(weights))[own]
+        means.append(by_conversation.sum(by_turn.sum(weights.to(sentences.dtype) * sentences)))
+    return MEANS_SCALE * torch.cat(means, -1)
 
 
 class BagOfWordsLstm(nn.Module):
@@ -201,7 +221,8 @@ class HanForDialogueQuality(ConversationModel):
 
     def _build_classifier(self) -> nn.Linear:
         # A layer for each criterion, side by side.
-        return nn.Linear(2 * self.config.recurrent_size, sum(map(len, self.config.criteria.values())))
+        means = self.config.position_means * len(POSITION_POWERS) * self.config.text_config.hidden_size
+        return nn.Linear(2 * self.config.recurrent_size + means, sum(map(len, self.config.criteria.values())))
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, Standardize):
@@ -267,9 +288,11 @@ class HanForDialogueQuality(ConversationModel):
         if self.config.system == "han":
             sentences = self.standardize(sentences)
         is_customer = send(is_customer, sentences.device)
-        conversations, sentence_weights, turn_weights = self.hierarchy(
-            sentences, Sequences(sentence_mask, sentences), is_customer, Sequences(turn_mask, is_customer)
-        )
+        by_turn, by_conversation = Sequences(sentence_mask, sentences), Sequences(turn_mask, is_customer)
+        conversations, sentence_weights, turn_weights = self.hierarchy(sentences, by_turn, is_customer, by_conversation)
+        if self.config.position_means:
+            means = position_means(sentences, by_turn, by_conversation)
+            conversations = torch.cat([conversations, means.to(conversations.dtype)], -1)
         widths = [len(scale) for scale in self.config.criteria.values()]
         parts = self.classifier(conversations).split(widths, dim=-1)  # equation 8; its softmax is in results.py
         logits = torch.stack([nn.functional.pad(x, (0, max(widths) - x.shape[1]), value=OFF_SCALE) for x in parts], 1)
