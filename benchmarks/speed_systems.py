@@ -26,7 +26,7 @@ from hf_ted import (
     TedTokenizer,
 )
 from hf_ted.data.splits import Splits
-from hf_ted.models import encoders
+from hf_ted.models import encoder_routes
 from hf_ted.models.devices import resolve_precision
 from hf_ted.models.torch_runner import GPU_ATTENTION
 from hf_ted.models.vocabulary import STRAIGHT_QUOTES
@@ -171,7 +171,7 @@ def latest_turn(setup: Setup, conversations: list[Any], cached: bool) -> list[Tr
 def training_step(setup: Setup, conversations: list[Any], our_dropout: bool) -> list[Trial]:
     """One step on one batch, in float32."""
     if not our_dropout:
-        encoders.attention = torch.nn.functional.scaled_dot_product_attention  # this process holds no other system
+        encoder_routes.attention = torch.nn.functional.scaled_dot_product_attention  # no other system is here
     emotion = ted_pipeline(setup, "shared")
     model, optimizer = emotion.model.train(), torch.optim.AdamW(emotion.model.parameters(), fused=True)
     labelled = [[{**turn, "label": "neutral"} for turn in each["turns"]] for each in conversations]

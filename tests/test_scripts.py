@@ -84,3 +84,8 @@ def test_help_and_convert_do_not_import_torch(arguments):
     )
     done = subprocess.run([sys.executable, "-c", program, *arguments], cwd=ROOT, capture_output=True, check=True)
     assert done.stdout.splitlines()[-1] == b"set()"
+
+
+def test_every_benchmark_can_be_imported():
+    names = ", ".join(path.stem for path in (ROOT / "benchmarks").glob("*.py"))
+    subprocess.run([sys.executable, "-c", f"import {names}"], cwd=ROOT / "benchmarks", check=True)

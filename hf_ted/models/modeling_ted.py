@@ -4,8 +4,8 @@ An encoder reads a row of turns, each turn's tokens are averaged, attention amon
 speaker and distance, and one linear layer classifies. The paper builds a row for each turn (`per_turn`). Our
 `shared` encoding classifies all the turns of a row in one pass, with the emphasis moved into the encoder's mask.
 
-Equation numbers are the paper's. Equation 1 is `write_row` in layout.py, and 2 and 3 are `encode_tokens` and
-`mean_of_turns` in encoders.py.
+Equation numbers are the paper's. Equation 1 is `write_row` in rows.py, and 2 and 3 are `encode_tokens` and
+`mean_of_turns` in encoder_routes.py.
 """
 
 import math
