@@ -58,6 +58,15 @@ def test_dropout_drops_its_share_and_scales_up_the_rest(rate):
     torch.testing.assert_close(weights[kept], plain[kept] / (1 - rate))
 
 
+def test_attention_that_trains_in_bfloat16_has_the_answers_and_gradients_of_float32():
+    torch.manual_seed(0)
+    inputs, bias = torch.randn(3, 2, 4, 19, 8, requires_grad=True), torch.randn(2, 4, 19, 19)
+    plain = torch.nn.functional.scaled_dot_product_attention(*inputs, bias)
+    ours = attention(*inputs.bfloat16(), bias.bfloat16(), 0.0).float()
+    torch.testing.assert_close(ours, plain, atol=0.04, rtol=0)
+    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), inputs) for x in (ours, plain)), atol=0.06, rtol=0)
+
+
 @pytest.mark.parametrize("family", ["roberta", "modernbert"])
 @torch.no_grad()
 def test_several_chats_go_on_from_their_caches_in_one_pass(encoders, family):
