@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..models.errors import InputError
 from ..training.job import DEFAULT_ENCODER, FITS, PRESETS, Job
 from ..utils.terminal import printable
 from . import flags
@@ -74,15 +73,14 @@ def run(args: argparse.Namespace) -> None:
     from ..evaluation.own_predictions import without_own_predictions
     from ..hub.pushing import check_destination, push
     from ..training.run import train
-    from ..training.run_folder import is_replaced
+    from ..training.run_folder import check_input
 
     flags.quiet_libraries()
     pushes, repo_id, token, private, revision = (args.trainer_arguments.pop(name, None) for name in HUB_ARGUMENTS)
     repo_id = repo_id or args.output_dir.resolve().name
     if pushes:
         check_destination(repo_id, token)
-    if is_replaced(args.output_dir, Path(args.data)):
-        raise InputError(f"{args.data} is the input, and the run would replace it. Choose another --output-dir.")
+    check_input(args.output_dir, args.data)
 
     splits = Splits.read(args.data, **reading_options(args))
     if args.task != "quality":

@@ -12,6 +12,7 @@ from ..models.conversation import Conversation, TurnRecord
 from ..models.errors import InputError
 from ..utils.atomic import atomic_path
 from ..utils.notices import announce
+from ..utils.overwrite import check_empty
 from .records import Fields
 
 if TYPE_CHECKING:
@@ -87,8 +88,8 @@ def publish_dataset(
     conversations: Iterable[Conversation], folder: str | None = None, repo_id: str | None = None, public: bool = False
 ) -> None:
     """Save the conversations in a new folder, upload them to the Hub, or both."""
-    if folder and Path(folder).exists() and (Path(folder).is_file() or any(Path(folder).iterdir())):
-        raise InputError(f"{folder} already holds something. Name a new or empty folder.")
+    if folder:
+        check_empty(Path(folder))
     if repo_id and not HUB_ID.fullmatch(repo_id):
         raise InputError(f"{repo_id!r} is not a repository id. Write it as owner/name.")
     dataset = to_dataset_dict(conversations)

@@ -13,6 +13,7 @@ from ..inference.registration import KINDS
 from ..models.conversation import Criteria
 from ..models.errors import InputError
 from ..utils.atomic import atomic_path
+from ..utils.overwrite import check_empty
 from .model_card import model_card
 from .saving import STAGING, code_files, saving_into
 
@@ -21,8 +22,7 @@ def encoder_to_checkpoint(
     encoder: str, folder: Path, model_type: str, targets: list[str] | Criteria, **settings: Any
 ) -> None:
     """Save an encoder, or the one inside a fine-tuned classifier, under an untrained TED or HAN head."""
-    if folder.is_file() or any(path.name != STAGING for path in folder.glob("*")):
-        raise InputError(f"{folder} is not empty. Choose another folder.")
+    check_empty(folder, beside=[STAGING])
     kind = KINDS[model_type]
     model = kind.model.from_encoder(encoder, targets, **settings)
     tokenizer = kind.tokenizer.from_encoder(encoder, **({"config": model.config} if model_type == "ted" else {}))

@@ -8,6 +8,7 @@ from typing import Any
 from ..analysis.chats import Chat
 from ..models.errors import InputError
 from ..utils.atomic import naming_full_disk
+from ..utils.overwrite import not_ours
 from ..utils.terminal import printable
 from .choice import lot_of
 from .question import Answer
@@ -70,7 +71,7 @@ class LabelsFile:
                         ) from None
                 self._whole_bytes, self._lacks_newline = self._whole_bytes + len(line), not line.endswith(b"\n")
         if self.splits and not is_ours:
-            raise InputError(f"{self.path} was not written by `hf-ted label`, so nothing is added to it. {elsewhere}")
+            raise not_ours(self.path, "hf-ted label", elsewhere)
 
     def _is_ours(self, meta: dict[str, Any]) -> bool:
         """Other lines, such as people's corrections, may stand among ours."""

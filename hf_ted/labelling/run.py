@@ -21,6 +21,7 @@ from ..data.settled import read_settled
 from ..models.errors import InputError, require_number
 from ..utils.locks import locked_file
 from ..utils.notices import announce, counted
+from ..utils.overwrite import check_apart
 from ..utils.progress import with_progress
 from .choice import by_usefulness, draw, lot_of
 from .defaults import CONCURRENCY, JUDGE_CONTEXT, SAMPLE
@@ -98,7 +99,7 @@ def label(
     require_number(
         "judge_context", judge_context, tokens_in(instructions(rules)) + SPARE_TOKENS + LEAST_ROOM, whole=True
     )
-    _check_apart(source, path)
+    check_apart(source, [path], "output")
     redacts = not server.is_local if redact is None else redact
     privacy = Privacy(Settings(source=None, redact=redacts))
     with ExitStack() as stack:
@@ -141,12 +142,6 @@ def label(
         )
     done.total, done.test = len(file.splits), sum(split == "test" for split in file.splits.values())
     return done
-
-
-def _check_apart(source: Any, output: Path) -> None:
-    given = Path(source).expanduser().resolve() if isinstance(source, str | os.PathLike) else None
-    if given and given.exists() and output.resolve().is_relative_to(given):
-        raise InputError(f"{output} is the input, or would be read as part of it. Choose another `output=`.")
 
 
 def _read(source: Any, options: dict[str, Any], privacy: Privacy) -> tuple[Store, dict[bytes, int]]:

@@ -9,7 +9,7 @@ from transformers import TrainingArguments
 
 from ..data.splits import Splits
 from ..evaluation.own_predictions import without_own_predictions
-from ..models.errors import InputError, require_choice
+from ..models.errors import require_choice
 from . import run, run_folder
 from .job import Job
 
@@ -34,8 +34,7 @@ def train(
     """
     require_choice("task", task, ("joint", "emotion", "quality"))
     folder, targets = Path(output_dir), options.pop("labels" if task == "emotion" else "criteria", None)
-    if isinstance(data, str | os.PathLike) and run_folder.is_replaced(folder, Path(data)):
-        raise InputError(f"{data} is the input, and the run would replace it. Choose another `output_dir=`.")
+    run_folder.check_input(folder, data)
     if task != "emotion" and isinstance(targets, list | tuple):
         targets = dict.fromkeys(targets)
     own, arguments = (

@@ -1,6 +1,7 @@
 """A run's output folder: whose it is, and where to resume."""
 
 import json
+import os
 import re
 import shutil
 import zipfile
@@ -15,6 +16,7 @@ from ..inference.loading import HALVES
 from ..models.errors import InputError
 from ..utils.atomic import atomic_path, remove_leftovers
 from ..utils.notices import announce
+from ..utils.overwrite import check_apart, not_ours
 
 RECORD = "run.json"
 BEST_WEIGHTS = "best-so-far.weights"
@@ -65,30 +67,27 @@ def checkpoints(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: int(path.name.partition("-")[2]))
 
 
-def is_replaced(folder: Path, path: Path) -> bool:
-    """Whether the end of a run in `folder` would write over this file."""
-    return path.resolve().parent == folder.resolve() and _is_result(path.resolve().name)
+def check_input(folder: Path, data: object) -> None:
+    """Refuse data that the end of a run would write over. A run may lie in its corpus's folder."""
+    if isinstance(data, str | os.PathLike) and not Path(data).is_dir():
+        check_apart(data, _results(folder), "output_dir")
 
 
-def _is_result(name: str) -> bool:
-    return name in RESULT_FILES or (name.endswith(".py") and (BUNDLED_CODE / name).is_file())
+def _results(folder: Path) -> list[Path]:
+    code = {path.name for path in BUNDLED_CODE.glob("*.py")}
+    return [path for path in sorted(folder.glob("*")) if path.name in RESULT_FILES or path.name in code]
 
 
 def refuse_other_run(folder: Path, identity: dict[str, str]) -> None:
-    stored = read_record(folder).get("identity")
-    if stored == identity:
-        return
-    taken = [*checkpoints(folder), *(path for path in sorted(folder.glob("*")) if _is_result(path.name))]
-    if isinstance(stored, dict):
-        if taken == [folder / RECORD]:
-            return  # a run that failed before its first checkpoint has left nothing to lose
+    stored, taken = read_record(folder).get("identity"), [*checkpoints(folder), *_results(folder)]
+    advice = "Choose another `output_dir=`, or add `overwrite=True` to replace it."
+    if not isinstance(stored, dict):
+        if taken:
+            raise not_ours(taken[0], "hf-ted train", advice)
+    # A run that failed before its first checkpoint has left nothing to lose.
+    elif stored != identity and taken != [folder / RECORD]:
         differing = [name for name in identity | stored if stored.get(name) != identity.get(name)]
-        what = f"another run (it differs in: {', '.join(differing)})"
-    elif taken:
-        what = f"files that this run would replace, such as {taken[0].name}"
-    else:
-        return
-    raise InputError(f"{folder} holds {what}. Choose another `output_dir=`, or add `overwrite=True` to replace it.")
+        raise InputError(f"{folder} holds another run (it differs in: {', '.join(differing)}). {advice}")
 
 
 def begin(folder: Path, identity: dict[str, str], overwrite: bool, processes: int) -> None:

@@ -1,17 +1,51 @@
-"""The guard against overwriting: a command replaces only what it wrote itself, and what nobody has changed since."""
+"""The guard against overwriting. A command never writes over or among its input, and replaces only what it wrote."""
 
 import hashlib
 import json
+import os
+import stat
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from ..models.errors import InputError
 from .atomic import atomic_path
 
 ADVICE = "Move or delete it, or write somewhere else."
+
+
+def check_apart(source: object, outputs: Iterable[Path | TextIO], option: str) -> None:
+    """Refuse an output that is the source, under any name, or lies in it. `option` is the one that names the output."""
+    if not isinstance(source, str | os.PathLike):
+        return
+    given = sys.stdin if source == "-" else Path(source).expanduser()
+    folder = given.resolve() if isinstance(given, Path) and given.is_dir() else None
+    read = _regular_file(given)
+    for output in outputs:
+        if folder and isinstance(output, Path) and output.resolve().is_relative_to(folder):
+            raise InputError(
+                f"{output} is in the input folder, so a later run would read it as input. "
+                f"Choose an `{option}=` outside {source}."
+            )
+        if read and (written := _regular_file(output)) and os.path.samestat(read, written):
+            name = output if isinstance(output, Path) else "Standard output"
+            raise InputError(f"{name} is the input, or a part of it. Choose another `{option}=`.")
+
+
+def check_empty(folder: Path, beside: Iterable[str] = ()) -> None:
+    """Refuse a folder that holds anything but the command's own working files, which are named in `beside`."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Name a new or empty folder.")
+    if present := {path.name for path in folder.glob("*")}.difference(beside):
+        raise InputError(f"{folder} already holds {min(present)}. Name a new or empty folder.")
+
+
+def not_ours(path: Path, command: str, advice: str = ADVICE) -> InputError:
+    """The refusal of a file that no record shows to be the command's own."""
+    return InputError(f"{path} is not known to be from {command}, so it is not replaced. {advice}")
 
 
 @dataclass(frozen=True)
@@ -31,7 +65,7 @@ class OwnFiles:
                 continue
             digests = [earlier[key][path.name] for key in ("files", "pending") if path.name in earlier.get(key, ())]
             if not digests:
-                raise InputError(f"{path} is not known to be from {self.command}, so it is not replaced. {ADVICE}")
+                raise not_ours(path, self.command)
             if _digest(path) not in digests:
                 raise InputError(f"{path} has been changed since it was written, so it is not replaced. {ADVICE}")
 
@@ -41,7 +75,10 @@ class OwnFiles:
 
     @contextmanager
     def replacing(self, names: list[str], about: Mapping[str, object] | None = None) -> Iterator[dict[str, Path]]:
-        """Yield a temporary path for each name. None takes its name until all are whole. `about` joins the record."""
+        """Yield a temporary path for each name. `about` joins the record.
+
+        None takes its name until all are whole, and the first takes it last.
+        """
         self.check(names)
         with ExitStack() as stack:
             paths = {name: stack.enter_context(atomic_path(self.record.with_name(name))) for name in names}
@@ -90,6 +127,13 @@ def _owner(path: Path, command: str) -> OwnFiles:
 
 def _is_device(path: Path) -> bool:
     return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def _regular_file(path_or_stream: Path | TextIO) -> os.stat_result | None:
+    with suppress(OSError, ValueError, AttributeError):
+        found = os.stat(path_or_stream if isinstance(path_or_stream, Path) else path_or_stream.fileno())
+        return found if stat.S_ISREG(found.st_mode) else None
+    return None
 
 
 def _digest(path: Path) -> str:

@@ -140,8 +140,11 @@ def test_only_an_earlier_export_is_replaced_and_only_by_one_that_passes(export, 
     with imported(copy) as exported:
         assert_same(both[1](CONVERSATIONS), exported.load()(CONVERSATIONS))
     (copy / "classify_rows.onnx").write_text("mine")
-    with pytest.raises(hf_ted.InputError, match="not part of the earlier export"):
+    with pytest.raises(hf_ted.InputError, match="not known to be from hf-ted export"):
         export(copy)
+    (copy / "README.md").write_text("My notes")
+    with pytest.raises(hf_ted.InputError, match="README.md has been changed"):
+        export(copy, both[1:])
 
 
 def _with_a_fault(write_code, folder):
@@ -152,7 +155,7 @@ def _with_a_fault(write_code, folder):
 
 def test_the_command_refuses_a_folder_in_use(cli, tmp_path):
     (tmp_path / "README.md").write_text("mine")
-    assert "is no earlier export" in cli("export", "--output-dir", tmp_path, status=2).err
+    assert "already holds README.md" in cli("export", "--output-dir", tmp_path, status=2).err
     with locked_folder(tmp_path / "new"):
         assert "Another run" in cli("export", "--output-dir", tmp_path / "new", status=2).err
 

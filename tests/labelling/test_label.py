@@ -168,7 +168,7 @@ def test_a_stopped_run_resumes_and_a_larger_sample_adds_without_asking_twice(lab
 @pytest.mark.parametrize("theirs", ["id,text\n1,Hi\n", json.dumps(ONE[0]) + "\n", json.dumps(ONE[0])[:-3]])
 def test_a_file_of_the_users_is_left_alone(label, server, output, theirs):
     output.write_text(theirs)
-    with pytest.raises(InputError, match="nothing is added"):
+    with pytest.raises(InputError, match="nothing is added|not known to be from hf-ted label"):
         label(ONE)
     with pytest.raises(InputError, match="is the input"):
         label(output)

@@ -128,7 +128,7 @@ def test_another_run_is_not_overwritten_unasked(train, tmp_path):
 @pytest.mark.parametrize("name", ["run.json", "README.md", "tokenizer_config.json", "modeling_ted.py"])
 def test_a_users_file_is_not_replaced(train, tmp_path, name):
     (tmp_path / name).write_text(json.dumps({"mine": 1}))
-    assert f"such as {name}" in train(into="", status=2).err
+    assert f"{name} is not known to be from hf-ted train" in train(into="", status=2).err
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": 1}']
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...models.errors import InputError
 from ...utils.notices import announce
-from ...utils.overwrite import OwnFiles
+from ...utils.overwrite import OwnFiles, check_apart
 from ..settings import Settings
 from ..topics import kept
 
@@ -21,12 +20,8 @@ def file_names(settings: Settings) -> list[str]:
 
 
 def check_output(folder: Path, settings: Settings) -> None:
-    source, names = settings.source, file_names(settings) + _left_over(folder, settings) * settings.hides
-    if source and source.is_dir() and folder.resolve().is_relative_to(source):
-        raise InputError(f"The next run would read the results as input. Choose an `output_dir=` outside {source}.")
-    for path in (folder / name for name in (*names, SUMMARY)):
-        if source and source.exists() and path.exists() and path.samefile(source):
-            raise InputError(f"{path} is the input, and the results would replace it. Choose another `output_dir=`.")
+    names = file_names(settings) + _left_over(folder, settings) * settings.hides
+    check_apart(settings.source, [folder, *(folder / name for name in (*names, SUMMARY))], "output_dir")
     OwnFiles(folder / SUMMARY, COMMAND).check(names)
 
 

@@ -4,18 +4,18 @@ import json
 import keyword
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from ...models.conversation import Conversation
-from ...models.errors import InputError
 from ...models.pipeline_base import ConversationPipeline
 from ...utils.atomic import naming_full_disk
 from ...utils.locks import FOLDER_LOCK, locked_folder
 from ...utils.notices import announce
+from ...utils.overwrite import OwnFiles, check_empty
 from .checking import Agreement, check, imported
 from .int8 import Quantizer
 from .samples import CHECKS, EXAMPLES
@@ -39,7 +39,10 @@ def export(
 ) -> list[Agreement]:
     """Export float32 pipelines on the CPU, at most one of each task. Nothing is replaced unless the check passes."""
     with locked_folder(folder), naming_full_disk(folder):
-        _earlier_files(folder)
+        own = OwnFiles(folder / MANIFEST, "hf-ted export")
+        own.check(own.written())
+        if not own.record.exists():
+            check_empty(folder, beside=[FOLDER_LOCK, STAGING])
         _announce_bad_name(folder.resolve().name)
         pipelines, staging = load_pipelines(), folder / STAGING
         shutil.rmtree(staging, ignore_errors=True)
@@ -47,14 +50,13 @@ def export(
             staging.mkdir()
             _write_graphs(pipelines, staging, int8)
             _write_code(staging)
-            about = {"tasks": [pipeline.task for pipeline in pipelines], "int8": int8}
-            files = sorted([*(path.name for path in staging.iterdir()), "README.md", MANIFEST])
-            manifest = {"hf_ted": metadata.version("hf-ted"), **about, "files": files}
-            (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+            names = [*(path.name for path in staging.iterdir()), "README.md"]
+            about = {"hf_ted": metadata.version("hf-ted"), "tasks": [each.task for each in pipelines], "int8": int8}
+            (staging / MANIFEST).write_text(json.dumps(about), encoding="utf-8")
             with imported(staging) as package:
                 agreements = [check(x, package.load(x.task), check_on or CHECKS, int8) for x in pipelines]
             _write_readme(pipelines, agreements, folder.resolve().name, int8, staging / "README.md")
-            _move_in(staging, files, folder)
+            _move_in(staging, names, own, about)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
     return agreements
@@ -90,32 +92,15 @@ def _write_readme(
     path.write_text(template.format(name=name, precision=precision, calls=calls, checks=checks), encoding="utf-8")
 
 
-def _earlier_files(folder: Path) -> list[Path]:
-    """What an earlier export wrote here. A folder that holds other things, and no export, is refused."""
-    present = [path for path in folder.iterdir() if path.name not in (FOLDER_LOCK, STAGING)]
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        return [path for path in present if manifest["hf_ted"] and path.name in manifest["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        if present:
-            raise InputError(
-                f"{folder} holds {min(present).name} and is no earlier export. Give a new or empty `output_dir=`."
-            ) from None
-        return []
-
-
-def _move_in(staging: Path, names: list[str], folder: Path) -> None:
+def _move_in(staging: Path, names: list[str], own: OwnFiles, about: Mapping[str, object]) -> None:
     """`__init__.py` goes first and comes last, so that a mix of two exports can never be loaded."""
-    earlier = _earlier_files(folder)
-    if taken := [name for name in names if (folder / name).exists() and folder / name not in earlier]:
-        raise InputError(f"{folder / taken[0]} is not part of the earlier export. Move it, and run again.")
-    for path in sorted(earlier, key=lambda path: path.name != "__init__.py"):
-        if path.is_dir():
-            shutil.rmtree(path)
-        elif path.name != MANIFEST:
-            path.unlink()
-    for name in sorted(names, key=lambda name: (name != MANIFEST, name == "__init__.py")):
-        (staging / name).replace(folder / name)
+    earlier = own.written()
+    own.check(earlier)
+    with own.replacing(sorted(names, key=lambda name: name != "__init__.py"), about) as paths:
+        for name, path in paths.items():
+            (staging / name).replace(path)
+        for name in ("__init__.py", *set(earlier).difference(names)):
+            own.record.with_name(name).unlink(missing_ok=True)
 
 
 def _announce_bad_name(name: str) -> None:
