@@ -214,6 +214,10 @@ def test_one_damaged_byte_does_not_turn_utf8_into_a_code_page(tmp_path):
         ("cp1252", "I’m owed €5"),
         ("cp1251", "Здравствуйте, мой чайник сломан"),
         ("cp932", "ケトルが壊れています。返金して"),
+        ("gbk", "我的水壶坏了，请退款。"),
+        ("iso8859-2", "Przesyłka wciąż nie dotarła, wyślemy nową część."),
+        ("cp866", "Верните деньги, пожалуйста."),
+        ("utf-16-be", "Schöne Grüße"),
     ],
 )
 def test_the_charset_is_found_even_if_the_file_is_long_plain_ascii(charset, text, tmp_path):
@@ -221,9 +225,21 @@ def test_the_charset_is_found_even_if_the_file_is_long_plain_ascii(charset, text
     assert texts(read(tmp_path, content.encode(charset)))[0][-1] == text
 
 
+@pytest.mark.parametrize("text", ["don’t", "Acme®", "It costs £5", "½ price", "5 × 3", "Très bien, merci à vous."])
+def test_a_lone_sign_from_excel_is_not_taken_for_an_exotic_letter(text, tmp_path):
+    content = HEADER + f'1,agent,"Hello, where is my order?"\n1,customer,"{text}"\n'
+    assert texts(read(tmp_path, content.encode("cp1252")))[0][-1] == text
+
+
 def test_an_old_macs_charset_is_known_by_its_line_ends(tmp_path):
     content = (HEADER + "1,Zoë,The café isn’t open\n").replace("\n", "\r")
     assert said(read(tmp_path, content.encode("mac-roman"))) == [[("Zoë", "The café isn’t open")]]
+
+
+def test_utf16_is_found_where_nearly_nothing_is_ascii(tmp_path):
+    said = ["我的水壶坏了，请退款。" * 5, "非常抱歉，马上为您处理。" * 5] * 2
+    content = "".join(f"{name}：{text}\r\n" for name, text in zip(["客户", "客服"] * 2, said, strict=True))
+    assert texts(read(tmp_path, content.encode("utf-16"))) == [said]
 
 
 def test_a_column_named_as_a_role_does_not_hide_the_header(tmp_path):

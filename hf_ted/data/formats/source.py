@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property, partial
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain
 from pathlib import PurePath
 from typing import IO, Any, TextIO
 
@@ -14,8 +14,10 @@ from .. import limits
 from ..journal import Journal, Scratch
 from ..options import Options
 from ..plan import Plan
+from .charset import charset_of
 
 HEAD = 2**16
+PREVIEW_LINES = 20_000
 # No codec yields a lone surrogate, so one can stand for bytes that do not decode until their line is known.
 UNDECODABLE = "\udfff"
 codecs.register_error("hf_ted.mark", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
@@ -43,7 +45,8 @@ class Source:
 
     @cached_property
     def charset(self) -> str:
-        return self.options.charset or _detected(self._lines_beyond_ascii())
+        with self.binary() as file:
+            return self.options.charset or charset_of(file, PREVIEW_LINES if self.journal.is_preview else None)
 
     @cached_property
     def head(self) -> str:
@@ -110,30 +113,3 @@ class Source:
         if UNDECODABLE in text:
             self.journal.bad(self.not_decoded(), line)
         return UNDECODABLE not in text
-
-    def _lines_beyond_ascii(self) -> bytes:
-        """Shown only the start, chardet calls a file ASCII whose first accent comes later. UTF-16 is all alike.
-
-        A little of the start is shown too, for its language: on a short line alone, £ passes for the Polish Ł.
-        """
-        if self.first_bytes.count(0) * 8 > len(self.first_bytes):
-            return self.first_bytes
-        start = b"".join(line for line in self.first_bytes[:150].splitlines(keepends=True) if line.isascii())
-        with self.binary() as file:
-            lines = islice(iter(partial(file.readline, HEAD), b""), 20_000 if self.journal.is_preview else None)
-            return start + b"".join(islice((line for line in lines if not line.isascii()), 500))
-
-
-def _detected(sample: bytes) -> str:
-    # chardet takes UTF-8 with one damaged byte for a code page, which would garble every accent without a word.
-    text = sample.decode(errors="ignore")
-    accents, damaged = len(text) - len(text.encode("ascii", "ignore")), len(sample) - len(text.encode())
-    if accents >= damaged and sample.count(0) * 8 <= len(sample):
-        return "utf-8"
-    import chardet
-
-    # The old Mac's code page fits a short text as well as Windows' does, so it is offered only with its line ends.
-    eras = chardet.EncodingEra.MODERN_WEB
-    if sample.count(b"\r") > sample.count(b"\n") and b"\r\n" not in sample:
-        eras |= chardet.EncodingEra.LEGACY_MAC
-    return codecs.lookup(chardet.detect(sample, encoding_era=eras)["encoding"] or "utf-8").name
