@@ -15,7 +15,7 @@ from .formats import archives, read_file
 from .formats.archives import File
 from .formats.folders import exports_among, matching, splits_of
 from .formats.source import Source
-from .journal import Journal, NoMessages, NoSuchColumn
+from .journal import Journal, NoMessages, NoSuchColumn, Scratch
 from .options import Options
 from .pipeline import read_records
 from .plan import Plan
@@ -120,7 +120,7 @@ class Folder:
 
     def _first_records(self, file: File) -> list[object]:
         with suppress(InputError, OSError):
-            source = Source(self.path / file.name, self.options, Journal("", False), file.opener)
+            source = Source(self.path / file.name, self.options, Scratch(), file.opener)
             return [record.value for record in islice(read_file(_planned(source)), 20)]
         return []
 

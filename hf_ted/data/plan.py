@@ -86,6 +86,7 @@ class Plan:
     delimiter: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+    width: int = 0  # the cells of a whole row
     records: Sequence[str] = ()  # their paths in a JSON document. `*` stands for keys that are ids
 
     # From records to messages.

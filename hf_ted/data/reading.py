@@ -47,7 +47,7 @@ class Reading:
     def __init__(self, source: Any, options: dict[str, Any], is_preview: bool = False) -> None:
         self.source = source
         self.options = options_with_plan(options)
-        self.journal = Journal(name_of_source(source), self.options.skip_bad, is_preview)
+        self.journal = Journal(name_of_source(source), self.options.skip_bad, is_preview, is_heard=True)
         self.count = self.turns = 0
         self.signs = Doubts()
         # Of the latest conversation.
@@ -74,6 +74,8 @@ class Reading:
                     self.signs.see(conversation)
                 yield conversation
         if not self.count:
+            for check in journal.checks():
+                announce(f"Check: {check}")
             reasons = f"; {journal.reasons()}" if journal.skipped else ""
             raise journal.error(f"there are no messages in it{reasons}. Check that the export is complete")
         if options.customer and not has_customer:
@@ -92,8 +94,8 @@ class Reading:
         """Nothing is guessed about a corpus or the native form."""
         journal = self.journal
         if not journal.choices or "native form" in journal.choices:
-            return [f"Check: {doubt}" for doubt in list(journal.doubts)[:5]]
-        doubts = [*list(journal.doubts)[:5], *self.signs.found(self.turns, self.options, journal)]
+            return [f"Check: {doubt}" for doubt in journal.checks()]
+        doubts = [*journal.checks(), *self.signs.found(self.turns, self.options, journal)]
         if self.options.vendor and not (journal.plan and journal.plan.vendor):
             doubts.insert(0, f"The vendor {self.options.vendor!r} does not fit, and was not used. Check `vendor=`.")
         return [f"Check: {doubt}" for doubt in doubts]

@@ -125,8 +125,6 @@ def test_where_the_chunks_of_a_document_end_changes_nothing(name, chunk, monkeyp
         ('[\n{"turns": ["a"]},\n{"turns": ["b"]}\n', "line 4: .*the end of the file"),
         (lines({"turns": ["a"]}, {"trns": 1}), "line 2: it has no list of messages"),
         (lines({"turns": ["a"]}, {"turns": [3]}), "line 2: in message 1 of 'turns'"),
-        (lines({"messages": [ASK, {"role": "user", "contnet": "Hi"}]}), "line 1: in message 2 .*no 'content'"),
-        (lines({"turns": ["a"], "ratings": {"A": [[4]]}}), "line 1: in the rating 'A'"),
         (lines({"dialog": ["a", "b"], "labels": ["joy"]}), "line 1: it has 2 messages but 1 values"),
         (lines({"chosen": [ASK], "rejected": [ASK]}), "line 1: it has several lists"),
     ],

@@ -5,7 +5,6 @@ from functools import reduce
 
 import pytest
 
-from hf_ted.models.errors import InputError
 from tests.data.exports import lines, read, said, sides, texts
 
 Q1, A1, Q2, A2 = "Where is my parcel now?", "It left the depot today.", "And when will it come?", "By noon on Friday."
@@ -315,8 +314,3 @@ def test_a_doubt_is_announced_with_the_option_that_settles_it(content, doubt, op
     assert doubt in line and f"`{next(iter(options))}=" in line
     read(tmp_path, content, **options)
     assert "Check:" not in caplog.messages[1]
-
-
-def test_a_message_with_a_slip_for_its_text_is_still_refused(tmp_path):
-    with pytest.raises(InputError, match="no 'content'"):
-        read(tmp_path, {"messages": [*messages(Q1), {"role": "assistant", "contents": A1}]})

@@ -9,7 +9,6 @@ import pytest
 from hf_ted.data.hub_datasets import to_dataset_dict
 from hf_ted.data.reading import read_conversations
 from hf_ted.data.splits import Splits
-from hf_ted.models.errors import InputError
 from tests.data.exports import read
 
 TURNS = [{"text": "a", "signals": ["frustrated", "may_leave"]}, {"text": "b", "signals": []}, {"text": "c"}]
@@ -42,13 +41,13 @@ def test_an_empty_cell_is_no_signal_unless_its_row_is_unlabelled(cell, tmp_path)
 
 
 @pytest.mark.parametrize("value", ["-67 dBm", "the line was bad", 3, [1, 2], [{"kind": "x"}]])
-def test_signals_that_are_something_else_stay_in_meta(value, tmp_path):
+def test_signals_that_are_something_else_stay_in_meta(value, tmp_path, caplog):
     turn = {"text": "a", "signals": value}
     for content in ({"turns": [turn]}, [turn | {"chat_id": 1}]):
         [read_turn] = read(tmp_path, content)[0]["turns"]
         assert "signals" not in read_turn and read_turn["meta"]["signals"] == value
-    with pytest.raises(InputError, match="line 1: its signals are"):
-        read(tmp_path, [turn | {"chat_id": 1}], signals_column="signals")
+    read(tmp_path, [turn | {"chat_id": 1}], signals_column="signals")
+    assert "line 1: its signals are" in caplog.text
 
 
 def test_other_signals_make_other_training_data():

@@ -104,8 +104,6 @@ def test_a_score_that_varies_between_rows_stays_on_the_turns(tmp_path):
     [conversation] = read(tmp_path, content)
     assert "ratings" not in conversation
     assert [turn["meta"]["score"] for turn in conversation["turns"]] == [5, -2]
-    with pytest.raises(InputError, match="line 2: the rating 'score' differs"):
-        read(tmp_path, content, rating_columns=["score"])
 
 
 @pytest.mark.parametrize(
@@ -178,13 +176,10 @@ def test_a_message_that_quotes_a_chat_is_one_turn(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (HEADER + BODY + "2,agent,Yes, we are\n", "line 6: it has 4 fields, but the header has 3"),
-        (HEADER + BODY + "the rest of a message\n", "line 6: it is cut short"),
-        (HEADER + BODY + ",agent,Hi\n", "line 6: its 'conversation_id' is empty"),
-        (HEADER + '1,customer,"Hi\n1,agent,Size?\n1,customer,It is 5"\n', "line 2: a quote opens"),
+        (HEADER + BODY + "2,agent,1,500 it is\n", "line 6: it has 4 fields, but the header has 3"),
+        (HEADER + '1,customer,"Hi\nthere\n1,agent,Size?\n', "line 2: a quote opens"),
         ("chat_id,text,text\n1,a,b\n", "line 1: two columns are called 'text'"),
         ("turn,speaker,text\n0,A,a\n1,B,b\n0,A,c\n1,B,d\n", "start again.*`conversation_column=`"),
-        ("chat_id,text,split\n1,a,train\n2,b,test\n3,c,holdout\n", "line 4: the split is 'holdout'"),
         ("id,messages\n1,\"[{'role': 'user', 'content': input()}]\"\n", "line 2: its list of messages is not JSON"),
     ],
 )
@@ -199,13 +194,6 @@ def test_skip_bad_lists_the_row_and_recovers_those_that_its_quote_swallowed(capl
     skipped, summary = caplog.messages
     assert skipped.startswith("Skipped") and "line 3" in skipped
     assert "skipped 1 (broken: 1)" in summary
-
-
-def test_one_damaged_byte_does_not_turn_utf8_into_a_code_page(tmp_path):
-    content = (HEADER + "1,Zoë,café\n1,Bob,oh").encode() + b"\xff\n"
-    with pytest.raises(InputError, match="line 3: it has bytes that are not utf-8"):
-        read(tmp_path, content)
-    assert said(read(tmp_path, content, skip_bad=True)) == [[("Zoë", "café")]]
 
 
 @pytest.mark.parametrize(

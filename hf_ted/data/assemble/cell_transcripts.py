@@ -7,7 +7,7 @@ from contextlib import suppress
 from ...models.conversation import CUSTOMER_ROLES, HELPDESK_ROLES
 from ..formats.markup import SIGN_OF_HTML, decoded
 from ..formats.speaker_lines import Said, TurnFinder
-from ..journal import BadRecord, Journal
+from ..journal import BadRecord, Journal, Scratch
 from ..options import Options
 from ..records import Record
 from ..vocabulary.names import SPEAKER
@@ -31,12 +31,13 @@ def rows_of_turns(
     """A row for each turn. If cells hold `whole` conversations, each is a group."""
     for group, record in enumerate(records, 1):
         cell = record.value.get(text)
-        turns = turns_in(cell, options, journal) if isinstance(cell, str) else []
-        if not turns and isinstance(cell, str) and as_text(cell):
-            journal.bad(
-                f"no line of {text!r} starts with a speaker's name. Name the speakers with `speakers=`", record.place
-            )
-            continue
+        of_cell = Scratch()
+        turns = turns_in(cell, options, of_cell) if isinstance(cell, str) else []
+        if turns:
+            journal.absorb(of_cell)
+        elif isinstance(cell, str) and as_text(cell):
+            cause = f"no line of {text!r} starts with a speaker's name (see `speakers=`)"
+            journal.mend(cause, "it is read as one turn of nobody's", record.place)
         record = record._replace(group=group if whole else None)
         if not turns:
             yield record

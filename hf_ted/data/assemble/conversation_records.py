@@ -10,7 +10,7 @@ from ..plan import Plan
 from ..records import Fields, Json, Record
 from ..vocabulary.names import AGENTS, CALL, CONVERSATION, find_column, named, plain_word
 from ..vocabulary.ratings import criterion
-from ..vocabulary.values import as_columns, as_split, as_text, flattened, is_blank
+from ..vocabulary.values import as_columns, as_split, as_text, flattened, is_blank, note_unknown_split, single_text
 from .history import Logged
 from .message_lists import at_path, from_strings, lifted, list_rank, take_messages
 from .messages import MessageReader
@@ -45,6 +45,8 @@ def record_parts(value: object, planned: str | None, planner: Planner) -> tuple[
     fields = {"messages": value} if isinstance(value, list) else dict(value) if isinstance(value, dict) else {}
     if planned and type(messages := fields.get(planned)) is list and messages and list_rank(planned) == 0:
         key = planned
+    elif planned and is_blank(fields.get(planned, 0)) and not any(isinstance(each, list) for each in fields.values()):
+        key, fields[planned] = planned, []
     else:
         fields = lifted(fields, key := planner.list_in(fields))
     messages = take_messages(fields, key)
@@ -91,7 +93,7 @@ class _RecordReader:
         is_call = bool(fields.pop(CALL, False))
         session = ""
         if is_kept_as_it_is(key, messages, self.options):
-            conversation = {"id": "", "turns": [native_turn(turn) for turn in messages]}
+            conversation = {"id": "", "turns": [native_turn(turn, record.place, self.journal) for turn in messages]}
         else:
             if self.plan.id_is_on_messages:
                 ids = (message.get(self.plan.id_column) for message in messages if isinstance(message, dict))
@@ -139,11 +141,8 @@ class _RecordReader:
             given = fields.pop(name) if name in fields else at_path(fields, name or "\0")
         elif given is None:
             given = fields.pop(id_key(fields) or "", None)
-        conversation["id"] = str(given) if isinstance(given, str) else as_text(given)
-        split_name = self.options.split_column
-        split = as_split(
-            fields.pop("split" if split_name is None else find_column(split_name, list(fields)) or "", None)
-        )
+        conversation["id"] = str(given) if isinstance(given, str) else single_text(given, "id", place, self.journal)
+        split = self._take_split(fields, place)
         customer = fields.get("customer")
         if isinstance(customer, str) and any(turn.get("speaker") == customer for turn in conversation["turns"]):
             customer = [customer]
@@ -156,9 +155,21 @@ class _RecordReader:
         if split:
             conversation["split"] = split
         if isinstance(customer, list):
-            conversation["customer"] = [name if isinstance(name, str) else as_text(name) for name in customer]
+            names = (
+                name if isinstance(name, str) else single_text(name, "customer", place, self.journal)
+                for name in customer
+            )
+            conversation["customer"] = list(names)
         if (merged := with_meta(columns, meta)) or meta is not None:
             conversation["meta"] = merged
+
+    def _take_split(self, fields: Fields, place: Place) -> str | None:
+        wanted = self.options.split_column
+        name = "split" if wanted is None else find_column(wanted, list(fields)) or ""
+        if is_blank(value := fields.get(name)) or as_split(value):
+            return as_split(fields.pop(name, None))
+        note_unknown_split(value, place, self.journal)
+        return None
 
     def _take_ratings(self, fields: Fields, columns: Fields, place: Place) -> Rated:
         if not self.names.issuperset(columns) and len(self.names) < 10_000:
@@ -171,7 +182,7 @@ class _RecordReader:
                 for name in stated
                 if wanted is None or self.options.plan or find_column(name, [*map(criterion, wanted)])
             ]
-            ratings = stated_ratings({name: stated[name] for name in asked})
+            ratings = stated_ratings({name: stated[name] for name in asked}, place, self.journal)
         # What is in `meta` was set aside, and stays so when a converted file is read again, unless it is named.
         row = columns | as_columns({"meta": fields.get("meta")}) if wanted else columns
         for name, scores in self.ratings.of(row, place).items():

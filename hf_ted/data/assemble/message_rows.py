@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
+from typing import NamedTuple
 
 from ...models.conversation import Conversation
 from .. import limits
@@ -12,14 +13,27 @@ from ..plan import Grouping, Plan
 from ..records import Fields, Record
 from ..vocabulary.names import tidy_name
 from ..vocabulary.roles import REPEATS
-from ..vocabulary.values import as_split, as_text
+from ..vocabulary.values import as_split, note_unknown_split, single_text
 from .messages import Message, MessageReader
 from .replies import Threads
 from .spool import Spool
 from .turn_rows import turn_rows
 
-# The split is part of a conversation's key, since corpora number each split's conversations from the start.
-KEY_JOINT = "/"
+RUN_ROWS = 100
+
+
+class Key(NamedTuple):
+    """What a conversation's rows share. The split is a part of it, since corpora number each split's from the start."""
+
+    split: str  # as the file has it, if it is none that is known
+    name: str
+    group: int | None = None  # tells apart the conversations that have no name
+
+    def spelt(self) -> str:
+        return f"{self.split}\0{self.group}\0{self.name}"
+
+
+Run = tuple[Key, list[Message]]  # rows that follow each other, and share their key
 
 
 def read_message_rows(records: Iterable[Record], plan: Plan, journal: Journal) -> Iterator[Conversation]:
@@ -55,7 +69,7 @@ class _Gatherer:
 
     def conversations(self, records: Iterable[Record]) -> Iterator[Conversation]:
         with closing(Spool()) as spool:
-            self._fill(spool, records)
+            self._fill(spool, self._adopted(self._runs(records)))
             if threads := self.threads:
                 spool.rename(lambda key: _with_root(key, threads))
             for key, items in spool.groups():
@@ -68,41 +82,61 @@ class _Gatherer:
                 if conversation:
                     yield conversation
 
-    def _fill(self, spool: Spool, records: Iterable[Record]) -> None:
-        last_key, length = "", 0
+    def _fill(self, spool: Spool, runs: Iterable[Run]) -> None:
+        last_key, length = None, 0
+        for key, run in runs:
+            length, last_key = length * (key == last_key) + len(run), key
+            if length > limits.CONVERSATION_TURNS and not self.journal.skip_bad:
+                self.journal.bad(limits.TOO_MANY_TURNS, run[-1][0])
+            spool.add(key.spelt(), run)
+
+    def _runs(self, records: Iterable[Record]) -> Iterator[Run]:
+        last_key = key = Key("", "")
         run: list[Message] = []
-        column, split = self.columns.conversation or "", self.columns.split
-        is_plain = self.plan.grouping is Grouping.COLUMN and not split
-        last_id = key = None
+        column = self.columns.conversation or ""
+        is_plain = self.plan.grouping is Grouping.COLUMN and not self.columns.split
+        last_id = None
         read = self.reader.read
         for place, row, fields, group in records:
             try:
                 message = read(fields, place, {"row": row})
+                if self.threads:
+                    message = self._linked(message, row, self.threads)
                 # Rows of one conversation mostly lie together.
                 if not (is_plain and last_id and fields.get(column) == last_id):
                     last_id, key = None, self._key(fields, row, group, message)
-                    last_id = fields.get(column) if key and group is None else None
+                    last_id = fields.get(column) if key.name and group is None else None
             except BadRecord as error:
                 self.journal.bad(error, place)
                 continue
-            if key is None:
+            if message[1] is None and self._lacks_id(key):
                 continue
-            if key != last_key or len(run) == 100:
-                spool.add(last_key, run)
-                last_key, run, length = key, [], (length + len(run)) * (key == last_key)
-                if length > limits.CONVERSATION_TURNS and not self.journal.skip_bad:
-                    self.journal.bad(limits.TOO_MANY_TURNS, place)
+            if run and (key != last_key or len(run) == RUN_ROWS):
+                yield last_key, run
+                run = []
+            last_key = key
             run.append(message)
-        spool.add(last_key, run)
+        if run:
+            yield last_key, run
 
-    def _key(self, fields: Fields, row: int, group: int | None, message: Message) -> str | None:
-        columns, grouping = self.columns, self.plan.grouping
-        name = as_text(fields.get(columns.conversation)) if columns.conversation else ""
-        if self.threads:
-            name, parent = message[-1] or ("", "")
-            self.threads.add(name, parent)
+    def _linked(self, message: Message, row: int, threads: Threads) -> Message:
+        name, parent = message[-1] or ("", "")
+        if not name:
+            name = f"row {row}"
+            self.journal.mend(f"its {self.columns.id!r} is empty", "no reply can be linked to it", message[0])
+        threads.add(name, parent)
+        return *message[:-1], (name, parent)
+
+    def _key(self, fields: Fields, row: int, group: int | None, message: Message) -> Key:
+        columns, grouping, place = self.columns, self.plan.grouping, message[0]
+        name = single_text(fields.get(columns.conversation or "\0"), columns.conversation, place, self.journal)
+        if self.threads and message[-1]:
+            name = message[-1][0]
         elif grouping is Grouping.PEOPLE:
-            ends = (as_text(fields.get(key or "")) for key in (columns.speaker, columns.recipient))
+            ends = (
+                single_text(fields.get(key or ""), key, place, self.journal)
+                for key in (columns.speaker, columns.recipient)
+            )
             name = " ".join(sorted(map(tidy_name, ends)))
         elif grouping is Grouping.EMPTY_ROWS:
             group = self.empty_rows = self.empty_rows + (row > self.last_row + 1)
@@ -111,17 +145,38 @@ class _Gatherer:
             group = row
         elif grouping is Grouping.FIRST_ROW:
             name = self.last_id = name or self.last_id
-        if columns.conversation and not name and group is None:
-            if message[1] is None:
-                return None
-            raise BadRecord(f"its {columns.conversation!r} is empty, so it is in no conversation. Fill it in")
-        split = as_split(fields.get(columns.split)) if columns.split else None
-        return f"{split or ''}{KEY_JOINT}{'' if name else group}{KEY_JOINT}{name}"
+        split = single_text(fields.get(columns.split), columns.split, place, self.journal) if columns.split else ""
+        return Key(as_split(split) or split.replace("\0", ""), name, None if name else group)
+
+    def _lacks_id(self, key: Key) -> bool:
+        return bool(self.columns.conversation) and not key.name and key.group is None
+
+    def _adopted(self, runs: Iterable[Run]) -> Iterator[Run]:
+        """Rows that lack an id or a known split get the key of their neighbours, where these leave no doubt."""
+        above = edge = Key("", "", -1)
+        for (key, run), (below, _) in pairwise(chain(runs, [(edge, [])])):
+            place = run[0][0]
+            if self._lacks_id(key):
+                key = above if above == below != edge else key._replace(name=f"{self.journal.unit} {place}")
+                outcome = "joins the conversation around it" if key == above else "is a conversation of its own"
+                for message in run:
+                    self.journal.mend(f"its {self.columns.conversation!r} is empty", f"the row {outcome}", message[0])
+            elif self.columns.split and not as_split(key.split):
+                # Several rows of an unknown split may be another conversation of the same number.
+                kin = [each for each in (above, below) if each[1:] == key[1:] and as_split(each.split)]
+                if kin and (not key.split or len(run) == 1):
+                    if key.split:
+                        self.journal.mend(f"the split is {key.split!r:.40}", "the row has its conversation's", place)
+                    key = kin[0]
+                elif key.split:
+                    note_unknown_split(key.split, place, self.journal)
+            yield key, run
+            above = key
 
     def _conversation(self, key: str, messages: list[Message]) -> Conversation | None:
         if len(messages) > limits.CONVERSATION_TURNS:
             raise BadRecord(limits.TOO_MANY_TURNS)
-        split, _, name = key.split(KEY_JOINT, 2)
+        split, _, name = key.split("\0", 2)
         if not name and _starts_again([number for _, turn, number, *_ in messages if turn and number is not None]):
             raise BadRecord(
                 f"the numbers in {self.columns.turn!r} start again, but no column tells the conversations apart. "
@@ -132,8 +187,10 @@ class _Gatherer:
         conversation = self.reader.assemble(messages)
         if conversation:
             conversation["id"] = name
-            if split:
+            if as_split(split):
                 conversation["split"] = split
+            elif split:
+                conversation["meta"] = {"split": split}
         return conversation
 
     def _without_repeats(self, messages: list[Message]) -> list[Message]:
@@ -148,8 +205,8 @@ class _Gatherer:
 
 
 def _with_root(key: str, threads: Threads) -> str:
-    split, group, name = key.split(KEY_JOINT, 2)
-    return KEY_JOINT.join((split, group, threads.root(name)))
+    split, group, name = key.split("\0", 2)
+    return "\0".join((split, group, threads.root(name)))
 
 
 def _starts_again(numbers: Sequence[float]) -> bool:

@@ -10,7 +10,7 @@ from ...models.conversation import Conversation, TurnRecord
 from .. import limits
 from ..formats.markup import THOUGHTS, decoded
 from ..formats.speaker_lines import TIME_FIRST
-from ..journal import BadRecord, Journal, Place, Scratch, listed
+from ..journal import BadRecord, Journal, Place, Scratch
 from ..plan import Plan
 from ..records import Fields
 from ..vocabulary.names import COMPUTED, SKIP, TOOLS, has_named, named, plain_word
@@ -22,9 +22,9 @@ from ..vocabulary.values import (
     as_number,
     as_plain,
     as_signals,
-    as_text,
     flattened,
     is_blank,
+    single_text,
     text_of,
 )
 from .cell_transcripts import turns_in
@@ -67,13 +67,13 @@ class MessageReader:
         try:
             reason, speaker, by_customer = self.voices[self.voice_of(row)]
         except (KeyError, TypeError):
-            reason, speaker, by_customer = self._voice(row)
+            reason, speaker, by_customer = self._voice(row, place)
         text, steps = row.get(columns.text), None
         if reason or type(text) is not str or (self.call_columns and any(map(row.get, self.call_columns))):
             steps = tool_steps(row, row.get(columns.role or columns.speaker or ""), text, self.call_columns)
             self.has_calls = self.has_calls or bool(steps)
         is_plain = type(text) is str and self.plan.markup == "none" and "\r" not in text and len(text) <= self.longest
-        text = "" if reason else text.strip() if is_plain else self._text(row)  # type: ignore[union-attr]
+        text = "" if reason else text.strip() if is_plain else self._text(row, place)  # type: ignore[union-attr]
         if text.startswith("<think") and not by_customer and self.options.markup != "none":
             text = THOUGHTS.sub("", text)
         if ("ed the " in text or "left the " in text) and self.not_turns.is_own_event(row, text):
@@ -90,7 +90,7 @@ class MessageReader:
         if not text:
             return place, None, number, moment, False, ratings, steps, links
         turn: TurnRecord = {"speaker": speaker, "text": text}
-        if columns.label and (label := as_text(row.get(columns.label))):
+        if columns.label and (label := single_text(row.get(columns.label), columns.label, place, self.journal)):
             turn["label"] = as_label(label)
         consumed = self.consumed
         if steps:
@@ -103,7 +103,7 @@ class MessageReader:
         for name in ratings or ():
             meta.pop(name, None)
         if columns.signals and columns.signals in row:
-            self._take_signals(row[columns.signals], turn, meta)
+            self._take_signals(row[columns.signals], turn, meta, place)
         turn["meta"] = as_columns(meta) if self.is_nested else meta
         return place, turn, number, moment, by_customer, ratings, steps, links
 
@@ -127,7 +127,7 @@ class MessageReader:
                 each for turn in turns for each in ([turn] if turn["speaker"] in customers else self._chat_in(turn))
             ]
         conversation: Conversation = {"id": "", "turns": turns}
-        if self.columns.ratings and (ratings := self.ratings.agreed([(m[1], m[5]) for m in messages if m[5]])):
+        if self.columns.ratings and (ratings := self.ratings.agreed([(m[0], m[1], m[5]) for m in messages if m[5]])):
             conversation["ratings"] = ratings
         if names := list(customers) or customers_by(facts or turns[0]["meta"], turns):
             conversation["customer"] = names
@@ -184,7 +184,7 @@ class MessageReader:
         places, _, numbers, moments, *_ = zip(*kept, strict=True)
         return list(map(kept.__getitem__, turn_order(numbers, moments, places, self.calendar)))
 
-    def _voice(self, row: Fields) -> tuple[str | None, str | None, bool]:
+    def _voice(self, row: Fields, place: Place) -> tuple[str | None, str | None, bool]:
         """Why the row is no turn, who speaks, and whether that is the customer. Rows that agree in these share it."""
         columns = self.columns
         speaker, role = (row.get(name) if name else None for name in (columns.speaker, columns.role))
@@ -194,7 +194,8 @@ class MessageReader:
         if reason := None if self.options.keep_notes else self.not_turns.reason(row, by_customer):
             return reason, None, False
         # A helpdesk may name only its own people.
-        voice = None, as_text(speaker) or ("customer" if side else None), by_customer
+        name = single_text(speaker, columns.speaker, place, self.journal)
+        voice = None, name or ("customer" if side else None), by_customer
         # With no speaker, or with a file, the words themselves may make it no turn.
         if not ((columns.speaker and not voice[1]) or self.not_turns.is_open(row)) and columns.text in row:
             if len(self.voices) > 10_000:
@@ -227,10 +228,14 @@ class MessageReader:
             self.not_turns.watch(sorted(self.names))
         self._settle_columns()
 
-    def _text(self, row: Fields) -> str:
+    def _text(self, row: Fields, place: Place) -> str:
         text = row.get(self.columns.text)
         if type(text) is not str:
-            text = text_of(self._in_place_of_text(row) if text is None else text)
+            try:
+                text = text_of(self._in_place_of_text(row) if text is None else text)
+            except BadRecord as error:
+                self.journal.mend(error, "the message is left out", place)
+                return ""
         if len(text) > limits.MESSAGE_CHARACTERS:
             raise BadRecord(limits.TOO_LONG)
         text = text.replace("\r\n", "\n").strip()
@@ -250,16 +255,18 @@ class MessageReader:
         if column not in row and (
             is_cut_short or get_close_matches(column, row.keys() - self.columns.beside_text, 1, 0.8)
         ):
-            raise BadRecord(f"it is cut short: it has {listed(row) or 'nothing'} but no {column!r}. Fix it")
+            raise BadRecord(f"it has no {column!r}, only {row!r:.150}")
         return None
 
-    def _take_signals(self, value: object, turn: TurnRecord, meta: Fields) -> None:
+    def _take_signals(self, value: object, turn: TurnRecord, meta: Fields, place: Place) -> None:
         """An empty cell says "no signal", unless its row has no label either, and so was never looked at."""
         if value is None and self.columns.signals_are_lists:
             return
         signals = as_signals("" if value is None else value)
         if signals is None and self.options.signals_column and not self.options.plan:
-            raise BadRecord(f"its signals are {value!r:.60}. Write names, separated by spaces, commas or semicolons")
+            cause = f"its signals are {value!r:.60}, not names between spaces, commas or semicolons"
+            self.journal.mend(cause, "they stay in `meta`", place)
+            return
         if signals is None:
             self.journal.remarks[f"values of {self.columns.signals!r} that are no signals, and stay in `meta`"] += 1
             return

@@ -1,13 +1,11 @@
 """Turns in this package's own form, which are kept exactly as they are."""
 
-import reprlib
-
 from ...models.conversation import TurnRecord
 from .. import limits
-from ..journal import BadRecord
+from ..journal import BadRecord, Journal, Place
 from ..records import Fields, Json
 from ..vocabulary.names import has_named
-from ..vocabulary.values import as_label, as_plain, as_signals, as_text
+from ..vocabulary.values import as_label, as_plain, as_signals, single_text
 
 KEYS = frozenset({"speaker", "text", "label", "meta"})
 
@@ -23,30 +21,30 @@ def is_native(turns: list[Json]) -> bool:
     )
 
 
-def native_turn(given: Fields) -> TurnRecord:
+def native_turn(given: Fields, place: Place, journal: Journal) -> TurnRecord:
     if len(given["text"]) > limits.MESSAGE_CHARACTERS:
         raise BadRecord(limits.TOO_LONG)
     if len(given) == 2 and type(speaker := given.get("speaker")) is str:
         return {"speaker": speaker, "text": given["text"]}
     turn: Fields = {}
     if "speaker" in given:
-        turn["speaker"] = _name(given["speaker"])
+        turn["speaker"] = _name(given, "speaker", place, journal)
     turn["text"] = given["text"]
-    if (label := _name(given.get("label"))) is not None:
+    if (label := _name(given, "label", place, journal)) is not None:
         turn["label"] = as_label(label)
     others = {key: value for key, value in given.items() if key not in KEYS and value is not None}
     if others and others.get("signals") != "" and (signals := as_signals(others.get("signals"))) is not None:
         turn["signals"] = signals
         del others["signals"]
-    if others or given.get("meta") is not None:
-        turn["meta"] = with_meta(others, given.get("meta"))
+    if not isinstance(meta := given.get("meta"), dict | None):
+        others["meta"], meta = meta, None
+    if others or meta is not None:
+        turn["meta"] = with_meta(others, meta)
     return turn  # type: ignore[return-value]
 
 
-def with_meta(others: Fields, meta: Json) -> Fields:
+def with_meta(others: Fields, meta: Fields | None) -> Fields:
     """A record's `meta`, with its unknown keys added."""
-    if not isinstance(meta, dict | None):
-        raise BadRecord(f"its `meta` is {reprlib.repr(meta)}, not an object. Put it under a key")
     merged = dict(meta or {})
     for key, value in others.items():
         if value is not None:
@@ -54,5 +52,6 @@ def with_meta(others: Fields, meta: Json) -> Fields:
     return as_plain(merged)
 
 
-def _name(value: object) -> str | None:
-    return value if value is None or type(value) is str else as_text(value) or None
+def _name(given: Fields, key: str, place: Place, journal: Journal) -> str | None:
+    value = given.get(key)
+    return value if value is None or type(value) is str else single_text(value, key, place, journal) or None

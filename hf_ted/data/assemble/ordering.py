@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..journal import BadRecord, Journal, Place
+from ..journal import BadRecord, Journal, Place, are_too_many
 from ..plan import Plan
 from ..vocabulary.times import (
     DAY,
@@ -31,6 +31,7 @@ class Calendar:
         self.plan = plan
         self.journal = journal
         self.shown_by = "`date_order=`" if plan.given.date_order else "most of the file"
+        self.is_sure = plan.date_order is not None
         self.dotted = False
         self.midnights: dict[str, Moment] = {}
         self.count = self.odd = 0
@@ -62,7 +63,7 @@ class Calendar:
         try:
             moment = read_moment(value, known == "year-first")
         except BadRecord as error:
-            self._do_without(error, "Fix it, or keep the file's order with `time_column=''`", place, allowance=2)
+            self._do_without(error, "Fix it, or keep the file's order with `time_column=''`", place)
             return None
         if moment is None or moment[0] != "date" or moment[1] == moment[2]:
             return moment
@@ -74,14 +75,16 @@ class Calendar:
             self.journal.chose(f"{order} dates")
         elif order != known:
             cause = f"the date {value!r} is {order}, but {self.shown_by} is {known}"
-            self._do_without(cause, "Spell all dates one way", place, allowance=0)
+            # Where one date stands against one other, nothing says which is the slip.
+            if not self.is_sure and self.count < 10:
+                raise BadRecord(f"{cause}. Give `date_order=`, or spell all dates one way")
+            self._do_without(cause, "Spell all dates one way", place)
             return None
         return moment
 
-    def _do_without(self, cause: object, fix: str, place: Place, allowance: int) -> None:
-        """More than a tenth of the times are no slips, but a spelling that is not understood."""
+    def _do_without(self, cause: object, fix: str, place: Place) -> None:
         self.odd += 1
-        if self.odd > allowance + self.count / 10:
+        if are_too_many(self.odd, self.count):
             raise BadRecord(f"{cause}. {fix}")
         self.journal.odd(cause, "its turn counts as having no time", place)
 

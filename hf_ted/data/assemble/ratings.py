@@ -1,6 +1,7 @@
 """A conversation's ratings, from the columns that the plan names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ...models.conversation import TurnRecord
@@ -59,18 +60,21 @@ class Ratings:
         """People type "Solved" and "solved". The first spelling stands for all."""
         return [self.spellings.setdefault((column, " ".join(name.casefold().split())), name) for name in names]
 
-    def agreed(self, rows: Sequence[tuple[TurnRecord | None, Rated]]) -> Rated:
+    def agreed(self, rows: Sequence[tuple[Place, TurnRecord | None, Rated]]) -> Rated:
         """A rating repeated on every row is one rater's. One that varies is about the messages, and stays on them."""
         ratings = {}
         for name, kind in self.kinds.items():
-            rated = [(turn, given[name]) for turn, given in rows if given.get(name)]
+            rated = [(turn, given[name]) for _, turn, given in rows if given.get(name)]
             if len({tuple(scores) for _, scores in rated}) < 2:
                 ratings.update({criterion(name): scores for _, scores in rated[:1]})
                 continue
             if kind == THUMBS:
                 ratings[criterion(name)] = _votes(rated)
             elif self.options.rating_columns and not self.options.plan:
-                raise BadRecord(f"the rating {name!r} differs between this conversation's rows. Give it one value")
+                [(usual, _)] = Counter(tuple(scores) for _, scores in rated).most_common(1)
+                place = next(place for place, _, given in rows if tuple(given.get(name) or usual) != usual)
+                cause = f"the rating {name!r} differs from that of its conversation's other rows"
+                self.journal.mend(cause, "the conversation counts as having none, and it stays on the turns", place)
             else:
                 self.journal.remarks[f"conversations in which {name!r} varies, and so is no rating"] += 1
             for turn, scores in rated:
@@ -79,7 +83,7 @@ class Ratings:
         return ratings
 
 
-def stated_ratings(ratings: Fields) -> Rated:
+def stated_ratings(ratings: Fields, place: Place, journal: Journal) -> Rated:
     """A record's own `ratings`, in which any word is the name of a class."""
     rated = {}
     for name, cell in ratings.items():
@@ -91,7 +95,7 @@ def stated_ratings(ratings: Fields) -> Rated:
             is_names = is_names or kind_of_rating("", [cell], True) in (NAMES_OF_CLASSES, THUMBS)
             rated[as_label(name)] = scores_of(cell, NAMES_OF_CLASSES if is_names else SCALE)
         except BadRecord as error:
-            raise BadRecord(f"in the rating {name!r}, {error}. Fix it") from None
+            journal.mend(f"in the rating {name!r}, {error}", "it counts as no rating", place)
     return {name: scores for name, scores in rated.items() if scores}
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ..journal import BadRecord
 from ..vocabulary.names import plain_word
 from ..vocabulary.values import as_text
 
@@ -25,8 +24,6 @@ class Threads:
         self.depths: dict[str, int] = {}  # replies between the root and each message whose root has been asked for
 
     def add(self, message: str, parent: str) -> None:
-        if not message:
-            raise BadRecord("the row has no id, so no reply can be linked to it. Fill it in")
         if parent not in (*NO_PARENT, message):
             self.parents[message] = parent
 

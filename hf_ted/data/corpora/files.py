@@ -119,8 +119,6 @@ def csv_rows(file: Path, columns: Collection[str]) -> Iterator[tuple[str, dict[s
     source = Source(file, Options(format="csv"), journal)
     plan_file(source)
     for place, _, row, _ in read_file(source):
-        if journal.remarks:
-            journal.bad("it has fewer fields than the header", place)
         yield f"line {place} of {file}", {spellings.get(plain_word(name), name): cell for name, cell in row.items()}
 
 

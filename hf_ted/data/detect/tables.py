@@ -46,6 +46,7 @@ def plan_table(source: Source) -> None:
     head = list(islice(filled, max(HEADER_SEARCH_ROWS, min(options.header_row or 0, 10_000))))
     header = _header(head, options, source.journal) if head else None
     plan.header_row = header.row if header else 0
+    plan.width = len((header or head[0]).cells) if head else 0
 
 
 def is_table(source: Source) -> bool:

@@ -50,7 +50,7 @@ def records_of(rows: Iterable[Cells], source: Source) -> Iterator[Record]:
                 continue
             fields.update(beyond)
         elif len(cells) < width and delimited:
-            journal.remarks["rows with fewer fields than the header"] += 1
+            journal.mend("it has fewer fields than the header", "the last ones count as empty", place)
         elif len(cells) < width:
             fields.update(dict.fromkeys(names[len(cells) :], ""))
         for name in unnamed:

@@ -12,7 +12,7 @@ from typing import TextIO
 from ...models.errors import InputError
 from .. import limits
 from ..records import Json
-from .source import UNDECODABLE, Source
+from .source import Source
 
 CHUNK = 2**18
 NOT_SPACE = re.compile(r"[^ \t\n\ufeff]")
@@ -81,8 +81,6 @@ class Scanner:
                 if not (is_cut_off and self._read_more()):
                     line = self.line + self.text.count("\n", self.at, position)
                     raise self.source.journal.error(invalid(error), line) from None
-        if UNDECODABLE in self.text[self.at : end]:
-            raise self.source.journal.error(self.source.not_decoded(), self.line)
         self._advance(end)
         return value
 
@@ -97,5 +95,6 @@ class Scanner:
             raise self.source.journal.error(cause, self.line)
         more = self.file.read(max(CHUNK, pending))
         if more:
+            more = self.source.mended(more, self.line + self.text.count("\n", self.at))
             self.text, self.at = self.text[self.at :] + more, 0
         return bool(more)

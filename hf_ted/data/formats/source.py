@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import IO, Any, TextIO
 
 from .. import limits
-from ..journal import Journal, Scratch
+from ..journal import Journal, Scratch, are_too_many
 from ..options import Options
 from ..plan import Plan
 from .charset import charset_of
@@ -70,17 +70,13 @@ class Source:
         return chain.from_iterable(self.batches_of_lines())
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
-        """Without those that do not decode."""
-        return (
-            (number, line)
-            for number, line in enumerate(self.lines(), 1)
-            if UNDECODABLE not in line or self.is_decoded(line, number)
-        )
+        return enumerate(self.lines(), 1)
 
     def batches_of_lines(self) -> Iterator[list[str]]:
         limit, count = limits.RECORD_CHARACTERS, 0
         with self.open() as file:
             while text := file.read(HEAD) + file.readline(limit):
+                text = self.mended(text, count + 1)
                 lines = [line + "\n" for line in text.split("\n")]
                 lines[-1:] = [] if text.endswith("\n") else [lines[-1][:-1]]
                 if len(text) >= limit and (long := [len(line) >= limit for line in lines]).count(True):
@@ -105,11 +101,15 @@ class Source:
         except UnicodeError as error:
             raise self.journal.error(f"it is not {self.charset} ({error}). Give another `charset=`") from None
 
-    def not_decoded(self) -> str:
-        return f"it has bytes that are not {self.charset}. Save the file again, or give `charset=`"
-
-    def is_decoded(self, text: str, line: int) -> bool:
-        """False only for a line that `skip_bad` goes on without."""
-        if UNDECODABLE in text:
-            self.journal.bad(self.not_decoded(), line)
-        return UNDECODABLE not in text
+    def mended(self, text: str, first_line: int) -> str:
+        """The text with U+FFFD for the bytes that did not decode. Many of them show that the charset is wrong."""
+        if UNDECODABLE not in text:
+            return text
+        cause = f"it has bytes that are not {self.charset}"
+        last_line = first_line + text.count("\n")
+        for number in (number for number, line in enumerate(text.split("\n"), first_line) if UNDECODABLE in line):
+            count = self.journal.mend(cause, "they are read as \ufffd (see `charset=`)", number)
+            if are_too_many(count, last_line) and not self.journal.skip_bad:
+                fix = "Give `charset=`, or save the file again"
+                raise self.journal.error(f"{cause}, as do lines above it. {fix}", number)
+        return text.replace(UNDECODABLE, "\ufffd")

@@ -18,6 +18,7 @@ NAMES = ("subtitles", "vtt", "webvtt", "srt")
 SUFFIXES = (".vtt", ".srt", ".sbv")
 STAMP = r"(?:(\d{1,6}):)?(\d\d?):(\d\d?)(?:[.,:](\d{1,9}))?"
 TIMES = re.compile(rf"\s*{STAMP}(?: *-[ -] *> *|,(?=\d+:)){STAMP}(?:\s|$)")
+MISTYPED_TIMES = re.compile(r"\s*\S*\d:\S* *-->")
 SUBRIP = re.compile(r"(\d+\s*\n)?\d+:\d\d:\d\d[,.]\d+( *--> *\d[\d:,.]*( +[XY][12]:\d+)*|,\d+:\d\d:\d\d\.\d+) *\n")
 STYLING = re.compile(r"</?(?:i|b|u|font)(?: [^<>]*)?>|\{\\an?\d+\}", re.I)
 VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
@@ -43,8 +44,15 @@ def records(source: Source) -> Iterator[Record]:
     is_webvtt = source.head.startswith("WEBVTT") or source.path.suffix.lower() == ".vtt" and not recognises(source)
     read_cue = _webvtt_cues if is_webvtt else _subrip_cues
     cues: list[tuple[int, Cue]] = []
+    times = "00:00.000 --> 00:00.000"
     for numbers, lines in _whole_cues(source):
         for start, end in _cue_spans(lines):
+            for at in range(start, min(start + 2, end)):
+                if TIMES.match(lines[at]):
+                    times = lines[at]
+                elif MISTYPED_TIMES.match(lines[at]):
+                    source.journal.mend(f"{lines[at]!r:.60} are no times", "it has those of the cue above", numbers[at])
+                    lines[at] = times
             try:
                 cues += [(numbers[start], cue) for cue in read_cue(lines[start:end])]
             except BadRecord as error:

@@ -111,10 +111,12 @@ def _spelt(text: str, year_first: bool) -> Moment | None:
             number = as_number(text.replace(",", "."))
             return "number", number, number
         return "date", *_midnights(text, year_first)
-    if text[clock.end() : clock.end() + 1].isdigit():
+    is_alone = len(clock[0]) == len(text)  # then its first number may count minutes
+    is_on_the_dial = int(clock[2]) < 60 and int(clock[3] or 0) <= 60 and (is_alone or int(clock[1]) <= 24)
+    if text[clock.end() : clock.end() + 1].isdigit() or not is_on_the_dial:
         raise ValueError(text)
     since_midnight, as_minutes = _clock_readings(*clock.groups())
-    if len(clock[0]) == len(text):
+    if is_alone:
         return "clock", since_midnight, as_minutes
     # dateutil is slow, but a file has few distinct days: it reads each once, with the clock set to midnight.
     midnights = _midnights(f"{text[: clock.start()]}00:00:00{text[clock.end() :]}", year_first)

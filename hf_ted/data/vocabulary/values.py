@@ -12,7 +12,7 @@ from datetime import date, time
 from ...models.conversation import message_text
 from ...models.errors import InputError
 from .. import limits
-from ..journal import BadRecord
+from ..journal import WRONG_COLUMN, BadRecord, Journal, Place
 from ..records import Fields, Json
 from .names import ENVELOPES, SPLITS, has_named, plain_word
 
@@ -39,8 +39,16 @@ def as_text(value: object) -> str:
         return value.strip()
     value = as_plain(value)
     if isinstance(value, list | dict):
-        raise BadRecord(f"{reprlib.repr(value)} stands where a single value belongs. Check the choice of columns")
+        raise BadRecord(f"{reprlib.repr(value)} stands where a single value belongs{WRONG_COLUMN}")
     return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def single_text(value: object, name: str | None, place: Place, journal: Journal) -> str:
+    """As `as_text`, for a cell that the reading can do without."""
+    if isinstance(value, list | dict):
+        journal.mend(f"its {name!r} is {reprlib.repr(value)}, not a single value", "it counts as empty", place)
+        return ""
+    return as_text(value)
 
 
 def text_of(value: object) -> str:
@@ -132,10 +140,12 @@ def as_signals(value: Json) -> list[str] | None:
 
 
 def as_split(value: object) -> str | None:
-    text = as_text(value)
-    if text and plain_word(text) not in SPLITS:
-        raise BadRecord(f"the split is {reprlib.repr(text)}, not train, validation or test. Rename it")
-    return SPLITS.get(plain_word(text))
+    return SPLITS.get(plain_word(value)) if isinstance(value, str) else None
+
+
+def note_unknown_split(value: object, place: Place, journal: Journal) -> None:
+    cause = f"the split is {reprlib.repr(value)}, not train, validation or test"
+    journal.mend(cause, "it stays in `meta`, and what has no split is trained on", place)
 
 
 def as_plain(value: object, depth: int = 0) -> Json:
