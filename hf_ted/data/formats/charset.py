@@ -2,7 +2,7 @@
 
 import codecs
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import IO
 
 # What people save text as. Offered every code page that it knows, chardet reads a lone ’ or ® as an exotic letter.
@@ -21,7 +21,7 @@ def charset_of(file: IO[bytes], most_lines: int | None) -> str:
         sample += file.read(LINE_BYTES)
     else:
         lines = islice(iter(partial(file.readline, LINE_BYTES), b""), most_lines)
-        sample += file.readline(START_BYTES) + b"".join(islice(filterfalse(bytes.isascii, lines), LINES_SHOWN))
+        sample += file.readline(START_BYTES) + b"".join(islice((x for x in lines if not x.isascii()), LINES_SHOWN))
         if _is_mostly_utf8(sample):
             return "utf-8"
     import chardet
