@@ -1,9 +1,9 @@
 """What `train joint` learns from a few hundred chats, beside the untouched starter and the labels themselves.
 
-python benchmarks/teaching.py --starter FOLDER [--seeds 3] [--only PART ...]   # the corpora are in $HF_TED_DATA
+python benchmarks/teaching.py --before WEIGHTS [--seeds 3] [--only PART ...]   # the corpora are in $HF_TED_DATA
 
-The starter must not have seen the chats. The shipped one has learnt from Dialogue-Eval and HALIE, so make one with
-`python -m hf_ted.starters.recipes.support CORPORA --output-dir FOLDER --leave-out dialogue_eval halie`.
+The starter must not have seen the chats. Today's has learnt from Dialogue-Eval and HALIE, so those start from WEIGHTS,
+such as the `hf_ted/starters/weights/support.safetensors` of release 0.1.0.
 Each run's figures are kept in --work, so the command can be stopped and run again.
 """
 
@@ -24,7 +24,10 @@ import rated_chats as rated
 
 import hf_ted
 from hf_ted.cli.flags import quiet_libraries
+from hf_ted.inference.loading import HALVES
+from hf_ted.starters import adapter
 from hf_ted.starters.recipes.support_text import SCALES, Chat, SupportText, peoples_rating
+from hf_ted.starters.registry import DEFAULT_STARTER, EMOTION, ENGLISH, QUALITY
 from hf_ted.utils.tables import format_table
 
 PARTS = ("wmt24", "dialogue_eval", "halie", "ratings", "few")
@@ -64,6 +67,15 @@ class Bench:
         return [self.kept(f"{name}-{seed}", partial(run, seed)) for seed in (self.seeds if fit == "joint" else [1])]
 
 
+def as_joint_model(weights: Path, folder: Path) -> str:
+    ted, tokenizer = adapter.assemble(weights, ENGLISH, {})
+    halves = {EMOTION: (ted, tokenizer), QUALITY: adapter.assemble_quality(weights, ted, tokenizer)}
+    for task, parts in halves.items():
+        for part in parts:
+            part.save_pretrained(folder / HALVES[task])
+    return str(folder)
+
+
 def of_labels(chats: list[Chat], pipelines: Any) -> Figures:
     figures = rated.label_figures(chats, rated.answers_of(pipelines, chats), pipelines[1].model.config.class_thresholds)
     return {name: float(value) for name, value in figures.items()}
@@ -101,14 +113,14 @@ def bot_chats(text: SupportText, name: str) -> tuple[list[Chat], list[Chat], Fig
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, default=Path(os.environ.get("HF_TED_DATA", ".")))
-    parser.add_argument("--starter", required=True)
+    parser.add_argument("--before", type=Path, required=True)
     parser.add_argument("--work", type=Path, default=Path("runs/teaching"))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     quiet_libraries()
     args.work.mkdir(parents=True, exist_ok=True)
-    bench, text = Bench(args.starter, args.work, args.seeds), SupportText(rated.TRAINING_TEXT, args.data)
+    bench, text = Bench(DEFAULT_STARTER, args.work, args.seeds), SupportText(rated.TRAINING_TEXT, args.data)
     chats, on_test = rated.wmt24(args.data, "train"), partial(of_labels, rated.wmt24(args.data, "test"))
     if "wmt24" in args.only:
         show("wmt24_labelled", bench.taught("wmt24", chats, on_test), Untouched=bench.untouched("wmt24", on_test))
@@ -117,6 +129,7 @@ def main() -> None:
         show(
             "Its ratings alone", bench.taught("ratings", ratings, on_test), Untouched=bench.untouched("wmt24", on_test)
         )
+    bench.starter = as_joint_model(args.before, args.work / "before")
     for name in [name for name in ("dialogue_eval", "halie") if name in args.only]:
         chats, rest, judge = bot_chats(text, name)
         measure = partial(of_rank, rest)

@@ -10,7 +10,6 @@ from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import torch
@@ -45,14 +44,15 @@ from .pair import Pair, add_targets, new_pair, trained_pair
 from .verdict import answers_of, compare_answers, format_verdict
 
 TOKENS_A_STEP = 640
+TOKENS_FOR_ONE_EPOCH = 1_700_000  # less text takes more epochs, by the root: 240 short chats take five
 HEAD_RATE = 1e-3
 TUNED_LAYERS = 6  # of a trained encoder. The multilingual one's lower layers hold the languages that the data lacks
 SAMPLE_FOR_STANDARDIZING = 32
-ENOUGH_FOR_A_THRESHOLD = (
-    10  # turns with a signal or chats with a rating, from which the starter's threshold no longer holds
-)
+# Turns with a signal or chats with a rating, from which the starter's threshold no longer holds.
+ENOUGH_FOR_A_THRESHOLD = 10
 NOT_JOINT = ("preset", "patience", "class_weights", "lora_rank", "fit", "teacher")
-EVEN = 0.5  # the threshold of what was taught: likelier than not
+# For what was taught. A model is too sure of so few chats; these were chosen by cross-validation on real ones.
+SIGNAL_THRESHOLD, CLASS_THRESHOLD = 0.55, 0.7
 
 
 def train_joint(job: Job, splits: Splits, *, overwrite: bool = False, keep: bool = True) -> RunRecord | None:
@@ -131,11 +131,12 @@ def _train(
 
 def _recipe(pair: Pair, examples: Sequence[Example], processes: int) -> dict[str, Any]:
     """There is no dev split to choose an epoch on: a few hundred chats are better spent on learning."""
-    chats_a_step = TOKENS_A_STEP / fmean(example.tokens for example in examples)
+    tokens = sum(example.tokens for example in examples)
+    chats_a_step = TOKENS_A_STEP * len(examples) / tokens
     return {
-        "learning_rate": 0.6 * encoder_learning_rate(pair.ted.config.text_config, lora=False),
+        "learning_rate": 1.5 * encoder_learning_rate(pair.ted.config.text_config, lora=False),
         "per_device_train_batch_size": max(1, round(chats_a_step / processes)),
-        "num_train_epochs": min(max(round(3 * math.sqrt(240 / len(examples))), 2), 8),
+        "num_train_epochs": min(max(round(math.sqrt(TOKENS_FOR_ONE_EPOCH / tokens)), 2), 8),
         "eval_strategy": "no",
     }
 
@@ -181,13 +182,15 @@ def _finish_configs(pair: Pair, lesson: Lesson, criteria: Criteria, signals: Cou
     """What was not taught keeps its calibration."""
     ted, han = pair.ted.eval().config, pair.han.eval().config
     if ted.signals:
-        before = zip(ted.signals, ted.signal_thresholds or [EVEN] * len(ted.signals), strict=True)
-        ted.signal_thresholds = [EVEN if signals[name] >= ENOUGH_FOR_A_THRESHOLD else own for name, own in before]
+        before = zip(ted.signals, ted.signal_thresholds or [SIGNAL_THRESHOLD] * len(ted.signals), strict=True)
+        ted.signal_thresholds = [
+            SIGNAL_THRESHOLD if signals[name] >= ENOUGH_FOR_A_THRESHOLD else own for name, own in before
+        ]
     counts = Counter(name for chat in lesson.train for name, scores in chat.get("ratings", {}).items() if scores)
     taught = {name: scale for name, scale in criteria.items() if counts[name] >= ENOUGH_FOR_A_THRESHOLD}
     classes = [name for name, scale in han.criteria.items() if has_classes(scale)]
-    earlier = han.class_thresholds or {}
-    han.class_thresholds = {name: EVEN if name in taught else earlier.get(name, EVEN) for name in classes} or None
+    kept = {name: own for name, own in (han.class_thresholds or {}).items() if name not in taught}
+    han.class_thresholds = {name: kept.get(name, CLASS_THRESHOLD) for name in classes} or None
     # An analysis takes the criteria that have baselines for the user's own.
     han.baselines = (han.baselines or {}) | training_constants(lesson.train, taught) or None
 
