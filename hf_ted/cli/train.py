@@ -104,6 +104,8 @@ def _print_results(args: argparse.Namespace, record: Mapping[str, Any]) -> None:
     if "fitted" in recipe:
         print(printable(f"Fitted {recipe['fitted']}, and saved the model in {args.output_dir}.\n"))
         print("\n\nOn test:\n\n".join(results.values()))
+        if args.task == "quality" and args.starter:
+            print("\nTry `hf-ted train joint` on this file too: it has ranked better, with as few as 20 rated chats.")
     else:
         split = list(results)[-1]
         print(printable(f"Saved epoch {recipe['kept_epoch']:g}, the best on dev, in {args.output_dir}. On {split}:\n"))

@@ -178,3 +178,7 @@ def test_the_trainer_takes_corrections_as_they_are_too(cli, emotion_checkpoint, 
         "train", "emotion", data, "--model", emotion_checkpoint, "--output-dir", tmp_path / "run", "--max-steps", 1
     )
     assert "| stuck" in printed.out
+
+
+def test_a_fit_of_ratings_recommends_the_joint_training(fit, quality_checkpoint):
+    assert "hf-ted train joint" in fit(quality_checkpoint, NEW[:20]).out
