@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..training.job import DEFAULT_ENCODER, FITS, PRESETS, Job
+from ..utils.notices import announce
 from ..utils.terminal import printable
 from . import flags
 from .reading import add_reading_flags, reading_options
@@ -105,7 +106,7 @@ def _print_results(args: argparse.Namespace, record: Mapping[str, Any]) -> None:
         print(printable(f"Fitted {recipe['fitted']}, and saved the model in {args.output_dir}.\n"))
         print("\n\nOn test:\n\n".join(results.values()))
         if args.task == "quality" and args.starter:
-            print("\nTry `hf-ted train joint` on this file too: it has ranked better, with as few as 20 rated chats.")
+            announce("Try `hf-ted train joint` on this file too: it learns more, from as few as 20 rated chats.")
     else:
         split = list(results)[-1]
         print(printable(f"Saved epoch {recipe['kept_epoch']:g}, the best on dev, in {args.output_dir}. On {split}:\n"))

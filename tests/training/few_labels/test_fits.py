@@ -181,4 +181,4 @@ def test_the_trainer_takes_corrections_as_they_are_too(cli, emotion_checkpoint, 
 
 
 def test_a_fit_of_ratings_recommends_the_joint_training(fit, quality_checkpoint):
-    assert "hf-ted train joint" in fit(quality_checkpoint, NEW[:20]).out
+    assert "hf-ted train joint" in fit(quality_checkpoint, NEW[:20]).err
