@@ -1,6 +1,7 @@
 """Time and peak memory of reading generated exports of each format: python benchmarks/reading.py [--messages N]
 
 Each file is converted in a process of its own. With --against, another checkout converts it too, for a ratio.
+The two take turns, and the quickest of three rounds counts.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from operator import itemgetter
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-TURNS = 10
+TURNS, ROUNDS = 10, 3
 HEADER = ("conversation_id", "timestamp", "speaker", "text")
 CONVERT = """
 import _hf_ted_launcher, io, re, sys
@@ -184,10 +185,12 @@ def measure(name: str, count: int, against: Path | None, folder: Path) -> str:
     WRITERS[name](path, count // 10)
     small_cpu, small_peak = convert(path, count // 10, CHECKOUT)
     WRITERS[name](path, count)
-    cpu, peak = convert(path, count, CHECKOUT)
+    checkouts = [CHECKOUT, *([against.resolve()] if against else [])]
+    rounds = [[convert(path, count, checkout) for checkout in checkouts] for _ in range(ROUNDS)]
+    (cpu, peak), *others = map(min, zip(*rounds, strict=True))
     megabytes = path.stat().st_size / 1e6
     row = f"| {name} | {megabytes:.0f} | {cpu:.1f} | {cpu / small_cpu:.1f} | {peak:.0f} | {small_peak:.0f} |"
-    return row + (f" {convert(path, count, against.resolve())[0] / cpu:.2f} |" if against else "")
+    return row + "".join(f" {other / cpu:.2f} |" for other, _ in others)
 
 
 def main() -> None:

@@ -28,6 +28,7 @@ TEXT_PARTS = frozenset({"text", "input_text", "output_text"})
 RESPONSES_ITEM = re.compile(
     r"item_reference|program|(reasoning|compaction|mcp_).*|.*_(call|output|tools|update|reminder)"
 )
+NO_LETTER = re.compile(r"[\W\d_]")
 TURN_FORMS = 'A turn is a string, {"speaker": ..., "text": ...}, {"role": ..., "content": ...} or ("user", ...).'
 
 Criteria = Mapping[str, Sequence[Any]]  # each criterion's possible scores in rising order, or its classes' names
@@ -232,7 +233,7 @@ def _read_data_frame(frame: object) -> Iterable[Conversation]:
 
 def known_side(speaker: object) -> bool | None:
     """True for a customer's role name, False for a helpdesk's, None for any other. "End-User" and "Agent 2" count."""
-    role = re.sub(r"[\W\d_]", "", str(speaker).casefold())
+    role = NO_LETTER.sub("", str(speaker).casefold())
     return True if role in CUSTOMER_ROLES else False if role in HELPDESK_ROLES else None
 
 

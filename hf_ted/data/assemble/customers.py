@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...models.conversation import TurnRecord
+from ..plan import Plan
 from ..records import Fields
 from ..vocabulary.names import AGENTS, has_named, named, plain_word, tidy_name
 from ..vocabulary.roles import MORE_SIDES, side_of
@@ -22,8 +23,15 @@ def spell_speakers_alike(turns: Sequence[TurnRecord]) -> None:
                 turn["speaker"] = plain[speaker]
 
 
+def has_customers_role(speaker: object, role: object, plan: Plan) -> bool:
+    """By a row's role or direction, or else by a speaker's name that is a role."""
+    side = side_of(str(role).strip()[:40].removesuffix(".0"), plan.columns.role)
+    side = side_of(str(speaker).strip()[:40]) if side is None else side
+    return bool(side) and not (plan.user_is_agent and plain_word(str(role or speaker)) == "user")
+
+
 def customers_by(facts: Fields, turns: Sequence[TurnRecord]) -> list[str]:
-    """The speakers whom the facts about a conversation name as the customer, or the one beside its agents."""
+    """Where no row has that role: those whom a conversation's facts name as the customer, or the one beside agents."""
     flat = flattened(facts)
     if not _tells_of_people(tuple(flat)):
         return _beside_helpdesk(turns)

@@ -95,17 +95,17 @@ class _Gatherer:
         run: list[Message] = []
         column = self.columns.conversation or ""
         is_plain = self.plan.grouping is Grouping.COLUMN and not self.columns.split
-        last_id = None
         read = self.reader.read
         for place, row, fields, group in records:
             try:
                 message = read(fields, place, {"row": row})
                 if self.threads:
                     message = self._linked(message, row, self.threads)
-                # Rows of one conversation mostly lie together.
-                if not (is_plain and last_id and fields.get(column) == last_id):
-                    last_id, key = None, self._key(fields, row, group, message)
-                    last_id = fields.get(column) if key.name and group is None else None
+                cell = fields.get(column)
+                if not (is_plain and type(cell) is str and (name := cell.strip())):
+                    key = self._key(fields, row, group, message)
+                elif name != key.name:  # the same as `_key` gives, but sooner
+                    key = Key("", name)
             except BadRecord as error:
                 self.journal.bad(error, place)
                 continue

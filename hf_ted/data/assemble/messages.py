@@ -13,8 +13,8 @@ from ..formats.speaker_lines import TIME_FIRST
 from ..journal import BadRecord, Journal, Place, Scratch
 from ..plan import Plan
 from ..records import Fields
-from ..vocabulary.names import COMPUTED, SKIP, TOOLS, has_named, named, plain_word
-from ..vocabulary.roles import EVENT, NO_TEXT, REPEATS, side_of
+from ..vocabulary.names import COMPUTED, SKIP, TOOLS, has_named, named
+from ..vocabulary.roles import EVENT, NO_TEXT, REPEATS
 from ..vocabulary.times import Moment, on_date
 from ..vocabulary.values import (
     as_columns,
@@ -28,7 +28,7 @@ from ..vocabulary.values import (
     text_of,
 )
 from .cell_transcripts import turns_in
-from .customers import customers_by, spell_speakers_alike
+from .customers import customers_by, has_customers_role, spell_speakers_alike
 from .not_turns import FLAGS, NotTurns
 from .ordering import Calendar, turn_order
 from .ratings import Rated, Ratings
@@ -188,14 +188,12 @@ class MessageReader:
         """Why the row is no turn, who speaks, and whether that is the customer. Rows that agree in these share it."""
         columns = self.columns
         speaker, role = (row.get(name) if name else None for name in (columns.speaker, columns.role))
-        side = side_of(str(role).strip()[:40].removesuffix(".0"), columns.role)
-        side = side_of(str(speaker).strip()[:40]) if side is None else side
-        by_customer = bool(side) and not (self.plan.user_is_agent and plain_word(str(role or speaker)) == "user")
+        by_customer = has_customers_role(speaker, role, self.plan)
         if reason := None if self.options.keep_notes else self.not_turns.reason(row, by_customer):
             return reason, None, False
         # A helpdesk may name only its own people.
         name = single_text(speaker, columns.speaker, place, self.journal)
-        voice = None, name or ("customer" if side else None), by_customer
+        voice = None, name or ("customer" if by_customer else None), by_customer
         # With no speaker, or with a file, the words themselves may make it no turn.
         if not ((columns.speaker and not voice[1]) or self.not_turns.is_open(row)) and columns.text in row:
             if len(self.voices) > 10_000:

@@ -27,7 +27,7 @@ from ..vocabulary.times import NUMERIC_DATE
 from ..vocabulary.values import is_blank, is_parts
 from .columns import choose_columns, doubt_unread, holds_prose
 from .markup import plan_markup
-from .sides import plan_sides
+from .roles import plan_roles
 
 
 def plan_rows(head: list[Record], plan: Plan, journal: Journal) -> None:
@@ -72,7 +72,7 @@ def plan_messages(plan: Plan, sample: Rows, journal: Journal) -> None:
     chosen = dict(zip(("question", "answer"), plan.pair or (), strict=False)) | columns.chosen()
     journal.chose(*(f"{key} {name!r}" for key, name in chosen.items() if key != "role" or name != columns.speaker))
     journal.chose(*(f"rating {name!r}" for name in columns.ratings))
-    plan_sides(plan, sample, journal)
+    plan_roles(plan, sample, journal)
     plan_markup(plan, sample)
     plan.date_order = plan.given.date_order or _date_order(sample, columns.date or columns.time)
     journal.chose(

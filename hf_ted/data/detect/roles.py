@@ -13,7 +13,7 @@ from ..vocabulary.roles import is_event, side_of
 from ..vocabulary.values import is_blank
 
 
-def plan_sides(plan: Plan, sample: Rows, journal: Journal) -> None:
+def plan_roles(plan: Plan, sample: Rows, journal: Journal) -> None:
     columns = plan.columns
     who = [name for name in (columns.role, columns.speaker) if name]
     plan.user_is_agent = bool(who) and _user_is_agent(row.get(who[0]) for row in sample)
