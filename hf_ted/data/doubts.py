@@ -60,6 +60,9 @@ class Doubts:
             )
         elif counts["lone turn"] > max(2, 9 * judged) and options.conversation_column is None and not are_tickets:
             yield "Nearly every conversation has one turn only. If that is wrong, give `conversation_column=`."
+        is_unparted = plan and plan.pair and plan.grouping is Grouping.NONE and not plan.columns.time
+        if is_unparted and turns > 2 and options.conversation_column is None:
+            yield "All rows were read as one conversation. If each stands alone, give its id as `conversation_column=`."
         if counts["no customer"] * 2 > judged and not options.customer:
             yield f"No customer was found among {listed(self.speakers, 6)}. Give `customer=` or `role_column=`."
         if counts["only customers"] * 2 > judged and not options.customer:

@@ -1,5 +1,6 @@
 """The table of what is particular to each program's export, and finding the row that fits a file."""
 
+import base64
 import json
 import re
 import tomllib
@@ -156,7 +157,7 @@ def compiled(expression: str) -> Json:
 
 @cache
 def _interpreter() -> Json:
-    """JMESPath with five more functions. For `one_of(value, words)`, "Note" is 'note' and 2.0 is '2'."""
+    """JMESPath with six more functions. For `one_of(value, words)`, "Note" is 'note' and 2.0 is '2'."""
     from jmespath import Options, functions, visitor
 
     class Functions(functions.Functions):
@@ -180,6 +181,10 @@ def _interpreter() -> Json:
         @functions.signature({"types": []})
         def _func_from_json(self, value: object) -> Json:
             return json.loads(value) if isinstance(value, str) and value.strip() else value
+
+        @functions.signature({"types": []})
+        def _func_from_base64(self, value: object) -> str:
+            return base64.urlsafe_b64decode(as_text(value) + "==").decode()
 
     return visitor.TreeInterpreter(Options(custom_functions=Functions()))
 

@@ -60,8 +60,15 @@ def test_markup_that_was_guessed_can_be_kept(name, mark, tmp_path):
     assert mark in texts(read(tmp_path, content, markup="none"))[0][1]
 
 
-def test_a_first_row_with_a_time_is_no_header(tmp_path):
-    content = "14/03/2025,10:01:00,Ida,a\n14/03/2025,10:02:00,Tom,b\n"
+@pytest.mark.parametrize(
+    "content",
+    [
+        "14/03/2025,10:01:00,Ida,a\n14/03/2025,10:02:00,Tom,b\n",
+        "x,2025-03-14 10:01:00,Ida,a\nx,2025-03-14 10:02:00,Tom,b\n",
+        "chat-1,web,Ida,a\nchat-1,web,Tom,b\n",
+    ],
+)
+def test_a_first_row_with_a_time_or_an_id_is_no_header(content, tmp_path):
     with pytest.raises(InputError, match="columns are '1', '2', '3', '4'"):
         read(tmp_path, content)
     assert said(read(tmp_path, content, speaker_column="3", text_column="4")) == [[("Ida", "a"), ("Tom", "b")]]
@@ -127,6 +134,9 @@ def test_a_short_list_of_messages_stays_before_a_long_one(tmp_path):
     ("content", "doubt"),
     [
         (f"query,bot_response,agent_response\n{CHAT[0]},,We will send one.\nHi,How can I help?,\n", "also holds text"),
+        (f"question,answer,followup_answer\n{CHAT[0]},Oh,We will send one.\n", "'followup_answer' also holds text"),
+        ("id,question,answer\n1,Hi,Hello\n2,Bye,Goodbye\n", "All rows were read as one conversation"),
+        ("speaker,text\nIda,Где мой заказ? Я жду уже неделю\n".encode("cp1251"), "cp1251 is a guess"),
         ('role,text\nuser,Hi\nassistant,"{""role"": ""assistant"", ""cont"\nuser,Oh\n', "raw JSON, perhaps cut short"),
         ({"comments": [{"author_id": -1, "body": "(10:00:00) Ida: Hi\n(10:00:09) Tom: Yes?"}]}, "held a whole chat"),
     ],

@@ -176,8 +176,9 @@ def test_a_message_that_quotes_a_chat_is_one_turn(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (HEADER + BODY + "2,agent,1,500 it is\n", "line 6: it has 4 fields, but the header has 3"),
+        (HEADER + BODY + "2,agent,Bob,it is\n", "line 6: it has 4 fields, but the header has 3"),
         (HEADER + '1,customer,"Hi\nthere\n1,agent,Size?\n', "line 2: a quote opens"),
+        (HEADER + '1,agent,"The 5" one\nis out, sorry, really\nBob"\n', "line 2: a quote opens"),
         ("chat_id,text,text\n1,a,b\n", "line 1: two columns are called 'text'"),
         ("turn,speaker,text\n0,A,a\n1,B,b\n0,A,c\n1,B,d\n", "start again.*`conversation_column=`"),
         ("id,messages\n1,\"[{'role': 'user', 'content': input()}]\"\n", "line 2: its list of messages is not JSON"),

@@ -17,6 +17,8 @@ LIST_IN_CELL = re.compile(r"""\s*\[\s*(\{\s*["']\w+["']\s*:|\[\s*("|null))""")
 PYTHON_TOKEN = re.compile(r"""(['"])((?:(?!\1)[^\\]|\\.?)*+)(?:\1|\Z)|True|False|None""", re.S)
 # A logged request keeps the model's answer apart from the messages that it answers.
 ANSWER_KEYS = ("output", "outputs", "completion", "choices", "response", "response_body", "answer")
+# A record of a preference has the better answer there, alone or after the messages again.
+CHOSEN_KEYS = ("chosen", "preferred_output")
 DEEPEST_LIST = 3
 
 
@@ -91,9 +93,23 @@ def take_messages(record: Fields, column: str) -> list[Json]:
         if answers:
             value, record[CALL] = [*value, *answers], True
             del record[key]
+    for key in () if column == "turns" else filter(record.get, CHOSEN_KEYS):
+        if answers := _chosen_answers(record[key], value):
+            value = [*value, *answers]
+            del record[key]
     if len(value) > limits.CONVERSATION_TURNS:
         raise BadRecord(limits.TOO_MANY_TURNS)
     return value
+
+
+def _chosen_answers(chosen: Json, messages: list[Json]) -> list[Json]:
+    last = messages[-1] if messages else None
+    if isinstance(chosen, str) and isinstance(last, dict) and last.get("role") == "user":
+        return [{"role": "assistant", next(iter(named("text", last)), "content"): chosen}]
+    answers = chosen if isinstance(chosen, list) else [chosen]
+    if not all(map(is_message, answers)):
+        return []
+    return answers[len(messages) :] if answers[:1] == messages[:1] else answers if last not in answers else []
 
 
 def own_words(ticket: Fields) -> tuple[Json, str] | None:

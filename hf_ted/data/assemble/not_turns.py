@@ -4,8 +4,8 @@ import re
 
 from ..plan import Plan
 from ..records import Fields
-from ..vocabulary.names import SKIP, named, plain_word
-from ..vocabulary.roles import EVENT, MACHINE, NO_TEXT, NOTE, SPEAKERS, WITHDRAWN, is_event
+from ..vocabulary.names import SKIP, has_named, named, plain_word
+from ..vocabulary.roles import EVENT, MACHINE, NO_TEXT, NOTE, REJECTED, SPEAKERS, WITHDRAWN, is_event
 from ..vocabulary.values import TRUTHS
 
 NOTE_KIND = re.compile("(internal|private)(note|comment|message|reply)?|(work|agent)?notes?|whisper|agents")
@@ -13,7 +13,6 @@ KINDS = {
     **dict.fromkeys(("event", "activity", "assignment", "typing", "lineitem"), EVENT),
     **dict.fromkeys(("systemevent", "systemeventmessage", "conversationupdate", "endofconversation"), EVENT),
     **dict.fromkeys(("system", "systemmessage", "reasoning", "itemreference"), MACHINE),
-    "deleted": WITHDRAWN,
     "admm": EVENT,  # Sendbird's messages from an admin
 }
 YES, NO = ("|".join(word for word in TRUTHS if TRUTHS[word] is truth) for truth in (True, False))
@@ -21,6 +20,7 @@ YES, NO = ("|".join(word for word in TRUTHS if TRUTHS[word] is truth) for truth 
 FLAGS = {
     "public": (re.compile(NO), NOTE),
     "private": (re.compile(YES), NOTE),
+    "chosen": (re.compile(NO), REJECTED),
     "withdrawn": (re.compile(rf"{YES}|.*20\d\d.*|1\d{{9,}}"), WITHDRAWN),
     "status": (re.compile("deleted|draft"), WITHDRAWN),
     "automatic": (re.compile(YES), EVENT),
@@ -52,7 +52,9 @@ class NotTurns:
 
     def watch(self, names: list[str]) -> None:
         names = [name for name in names if name not in (self.columns.text, self.columns.label)]
-        self.kinds = named("kind", names)
+        # The type of a ticket is its subject, whatever the word.
+        is_of_tickets = not self.who and has_named([self.columns.text], "complaint")
+        self.kinds = [] if is_of_tickets else named("kind", names)
         self.flags = [(name, *FLAGS[purpose]) for purpose in FLAGS for name in named(purpose, names)]
         self.people = self.who + named("person", names)
 
@@ -81,9 +83,9 @@ class NotTurns:
                 return reason
         for name, marks, reason in self.flags:
             word = plain_word(str(row.get(name)))
-            # A customer cannot write an internal note. Their private message is a direct one.
+            # A customer writes no internal note, and no answer to choose from. Their private message is a direct one.
             if marks.fullmatch(word) and not (
-                reason == NOTE and (by_customer or (name, word) in self.plan.spoken_marks)
+                reason in (NOTE, REJECTED) and (by_customer or (name, word) in self.plan.spoken_marks)
             ):
                 return reason
         if self.who and not any(map(row.get, self.who)) and is_event(row.get(self.columns.text)):
@@ -94,13 +96,15 @@ class NotTurns:
         word, text = plain_word(kind), row.get(self.columns.text)
         if kind.endswith(("_call", "_call_output")) and self.columns.text not in row or kind.startswith("mcp_"):
             return MACHINE
+        if word in MEDIA_KINDS and FILE_NAME.fullmatch(str(text)):
+            return NO_TEXT
+        if word == "deleted":
+            return WITHDRAWN
+        if (name, word) in self.plan.spoken_marks or (word == "call" and not CALL_NOTICE.fullmatch(str(text or ""))):
+            return None
         if NOTE_KIND.fullmatch(word):
             return NOTE
         if word in KINDS:
             return KINDS[word]
-        if word in MEDIA_KINDS and FILE_NAME.fullmatch(str(text)):
-            return NO_TEXT
-        if (name, word) in self.plan.spoken_marks or (word == "call" and not CALL_NOTICE.fullmatch(str(text or ""))):
-            return None
         is_typed = word not in MESSAGE_KINDS and name in self.plan.typed_columns
         return EVENT if word.endswith(COMINGS_AND_GOINGS) or (is_typed and EVENT_KIND.fullmatch(word)) else None

@@ -19,6 +19,7 @@ from ..vocabulary.times import (
     sorted_places,
 )
 
+HOUR = 3600
 PLAIN_DAY = re.compile(r"\d+[/.-]\d+[/.-]\d+,?")
 MINUTES = {f"{minute // 60:02}:{minute % 60:02}": 60 * minute for minute in range(24 * 60)}
 SECONDS = {"": 0} | {f":{second:02}": second for second in range(60)}
@@ -101,7 +102,12 @@ def turn_order(
         calendar.journal.odd(f"its time is no {usual}, as the others are", "its turn counts as having no time", odd)
         moments = [moment if moment and moment[0] == usual else None for moment in moments]
     if None not in moments:
-        return _by_time(moments, calendar)
+        order = _by_time(moments, calendar)
+        if is_ascending(order) or (blank := _blank_time(moments)) is None:
+            return order
+        cause = "its time is a bare day or a placeholder, and the other rows of its conversation are in order"
+        calendar.journal.odd(cause, "its turn counts as having no time", places[blank])
+        return range(len(moments))
     by_number = len(set(numbers) - {None}) > 1
     keys = numbers if by_number else moments
     known = [at for at, key in enumerate(keys) if key is not None]
@@ -118,6 +124,17 @@ def turn_order(
     for at in range(len(keys)):
         filled.append(ranks.get(at, filled[-1]))
     return sorted_places(filled[1:])
+
+
+def _blank_time(moments: Sequence[Any]) -> int | None:
+    """The first date with no clock, as 1970-01-01 is, if such dates alone put the rows out of order."""
+    if moments[0][0] != "date":
+        return None
+    seconds = [second if first is None else first for _, first, second in moments]
+    blanks = [each < DAY or not each % DAY for each in seconds]
+    known = [each for each, is_blank in zip(seconds, blanks, strict=True) if not is_blank]
+    is_in_order = 0 < sum(blanks) < len(known) and known[0] < known[-1] and is_ascending(known)
+    return blanks.index(True) if is_in_order else None
 
 
 def _by_time(moments: Sequence[Any], calendar: Calendar) -> Sequence[int]:
@@ -140,6 +157,10 @@ def _by_clock(moments: Sequence[Any]) -> Sequence[int]:
     """Times with no date may pass midnight, or the first hour of a call, without being out of order."""
     as_hours, as_minutes = ([moment[reading] for moment in moments] for reading in (1, 2))
     if as_minutes != as_hours and is_ascending(as_minutes):
+        return range(len(moments))
+    # On a dial of twelve hours, 1:00 comes a minute after 12:59.
+    elapsed = sum((later - earlier) % (12 * HOUR) for earlier, later in pairwise(as_hours))
+    if min(as_hours) >= HOUR and max(as_hours) < 13 * HOUR and elapsed < 3 * HOUR:
         return range(len(moments))
     if max(as_hours) < DAY:
         # The conversation starts after the longest silence on the dial.

@@ -48,6 +48,8 @@ def plan_file(source: Source) -> None:
         plan.format, *(f"{key} {value!r}" for key in ("delimiter", "sheet") if (value := getattr(plan, key)))
     )
     source.journal.chose(*filter(None, [plan.charset]))
+    if plan.charset and not source.options.charset and not plan.charset.startswith(("utf", "cp1252")):
+        source.journal.doubts[f"{plan.charset} is a guess. If letters look wrong, give `charset=`."] = None
     source.journal.chose(
         *("keys as conversation ids" if "*" in path else f"records in {path!r}" for path in plan.records)
     )

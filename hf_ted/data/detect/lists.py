@@ -5,6 +5,7 @@ from operator import eq
 
 from ..assemble.calls import HISTORIES, is_exchange, is_role_and_words
 from ..assemble.message_lists import (
+    CHOSEN_KEYS,
     inner_lists,
     is_columnar,
     is_list_in_cell,
@@ -75,6 +76,8 @@ def _own_list(record: Fields, text_key: str | None = None) -> str | None:
     by_content = [key for key in lists if _holds_messages(record[key], by_name=False)]
     # A speaker's words in pieces are no conversation.
     by_content = [key for key in by_content if not has_speaker or any(map(_names_speaker, record[key][:20]))]
+    if set(CHOSEN_KEYS) & set(by_content) and any(list_rank(path[-1]) == 0 for path, _ in inner_lists(record, ())):
+        return None  # these only answer the list that lies deeper
     if len(by_content) > 1:
         return _original(record, by_content)
     return by_content[0] if by_content else None
@@ -100,7 +103,9 @@ def _holds_messages(value: Json, by_name: bool) -> bool:
         return by_name
     if isinstance(value, dict):
         is_keyed_by_id = bool(value) and all(map(_names_speaker, value.values()))
-        return by_name and (is_keyed_by_id or (is_columnar(value) and bool(named("text", value))))
+        # `{"messages": [{...}]}` is no column of texts: its list lies one level down.
+        texts = [value[name] for name in named("text", value)] if is_columnar(value) else []
+        return by_name and (is_keyed_by_id or any(not any(map(_names_speaker, each[:1])) for each in texts))
     if by_name:
         return all(isinstance(item, dict | str) or is_exchange(item) for item in only_chat(value)[:1])
     return any(is_message(item) or is_role_and_words(item) for item in only_chat(value)[:20])

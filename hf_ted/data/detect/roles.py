@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ...models.conversation import known_side
-from ..assemble.not_turns import MESSAGE_KINDS
+from ..assemble.not_turns import KINDS, MESSAGE_KINDS, NOTE_KIND
 from ..journal import Journal
 from ..plan import Columns, Plan
 from ..records import Fields, Json, Rows
@@ -22,7 +22,8 @@ def plan_roles(plan: Plan, sample: Rows, journal: Journal) -> None:
     kinds = {name: [plain_word(str(row.get(name))) for row in sample] for name in named("kind", columns.seen)}
     plan.typed_columns = {name for name, words in kinds.items() if not MESSAGE_KINDS.isdisjoint(words)}
     plan.spoken_marks = set()
-    for name in [*kinds, *named("private", columns.seen), *named("public", columns.seen)] if who else ():
+    flags = [name for purpose in ("private", "public", "chosen") for name in named(purpose, columns.seen)]
+    for name in [*kinds, *flags] if who else ():
         plan.spoken_marks |= {(name, word) for word in _of_whole_exchanges(sample, name, who[0], columns)}
 
 
@@ -32,11 +33,12 @@ def _of_whole_exchanges(sample: Rows, name: str, who: str, columns: Columns) -> 
     sides: dict[str, set[object]] = {}
     for row in sample if columns.conversation else ():
         key, speaker = str(row.get(columns.conversation or "")), str(row.get(who))
-        words.setdefault(key, set()).add(plain_word(str(row.get(name))))
+        words.setdefault(key, set()).add(word := plain_word(str(row.get(name))))
         if not is_blank(text := row.get(columns.text)) and not is_event(text):
             side = side_of(speaker[:40], who)
-            # Two agents may write notes to each other, so for a flag it takes the customer's own role.
-            sides.setdefault(key, set()).add(speaker if side is None and has_named([name], "kind") else side)
+            # Two agents may write notes to each other, so for a flag or a note it takes the customer's own role.
+            is_any_voice = has_named([name], "kind") and not (NOTE_KIND.fullmatch(word) or word in KINDS)
+            sides.setdefault(key, set()).add(speaker if side is None and is_any_voice else side)
     return {min(words[key]) for key, voices in sides.items() if len(words[key]) == 1 and len(voices - {None}) > 1}
 
 

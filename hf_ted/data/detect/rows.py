@@ -165,7 +165,12 @@ def _columns_of_pairs(sample: Rows, pair: Pair, options: Options, journal: Journ
     """Where no column names the conversation, each user has one."""
     questions = [next(two_turns(row, pair, options)) for row in sample]
     columns = choose_columns(questions, replace(options, text_column=None, speaker_column=None), journal)
-    others = (name for name in named("answer", column_names(questions)) if rank("answer", name) == 0)
+    # Another answer, or one more exchange, such as `followup_answer`.
+    others = (
+        name
+        for name in column_names(questions)
+        if rank("answer", name) == 0 or (len(pair[1]) > 1 and plain_word(name).endswith(plain_word(pair[1])))
+    )
     if options.answer_column is None and (
         unread := next((name for name in others if holds_prose(questions, name)), "")
     ):

@@ -124,10 +124,14 @@ def _header(head: list[Row], options: Options, journal: Journal) -> Row | None:
 
 
 def _is_data(row: Row, head: list[Row]) -> bool:
-    """Whether a row has a time, or a role as those below it do in the same column, and so is no header."""
-    if any(re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell) for cell in row.cells[:500]):
+    """Whether a row has a time, or an id or a role as those below it do in the same column, and so is no header."""
+    if any(VALUE.fullmatch(cell) or re.fullmatch(r"\d\d?:\d\d(:\d\d)?", cell) for cell in row.cells[:500]):
         return True
-    below = [other.cells for other in head if other.row > row.row]
+    below = [other.cells for other in head if other.row > row.row and other.cells != row.cells]
+    shared = (cell for cells in below[:1] for cell, under in zip(row.cells, cells, strict=False) if cell == under)
+    # pandas numbers the columns that have no name.
+    if any(re.search(r"\d", cell) for cell in shared) and not "".join(row.cells).isdigit():
+        return True
     return any(
         known_side(cell[:40]) is not None
         and (rank("person", cell) is None or any(map(str.isdigit, "".join(row.cells))))

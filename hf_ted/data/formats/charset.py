@@ -33,5 +33,5 @@ def charset_of(file: IO[bytes], most_lines: int | None) -> str:
 
 def _is_mostly_utf8(sample: bytes) -> bool:
     """chardet takes UTF-8 with one damaged byte for a code page, which would garble every accent without a word."""
-    text = sample.decode(errors="ignore")
-    return len(text) - len(text.encode("ascii", "ignore")) >= len(sample) - len(text.encode())
+    text = sample.decode(errors="replace")
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))

@@ -21,6 +21,7 @@ UNCLOSED = "a quote opens in this row and does not close where its field ends. C
 STRAY = "a quote in this row does not close where its field ends"
 # What may stand between a cell's quotes: doubled quotes only, or any that no delimiter follows.
 QUOTED, LOOSELY_QUOTED = '((?:[^"]|"")*+)', "(.*?)"
+PROSE_GOES_ON = r"(?! |(?<=\d,)\d{3}[ .])"  # after a delimiter: Yes, we are. It costs 1,200 dollars
 TOO_LONG = f"a cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters, or a quote never closes"
 
 
@@ -69,12 +70,12 @@ def _reader(lines: list[str], delimiter: str) -> Any:
 
 
 def _without_bare_delimiters(text: str, count: int, place: int, source: Source) -> list[str]:
-    """A row that is too wide, if it fits once each delimiter before a space is a part of its cell: Yes, we are."""
+    """A row that is too wide, if it fits once each delimiter inside a sentence is a part of its cell."""
     cells = _split(text, source.plan, QUOTED, is_prose=True)
     if not cells or source.plan.delimiter in ("\t", " "):
         return []
     cause = f"it has {count} fields, but the header has {len(cells)}"
-    source.journal.mend(cause, "a delimiter before a space is read as text", place)
+    source.journal.mend(cause, "a delimiter inside a sentence is read as text", place)
     return cells
 
 
@@ -88,23 +89,23 @@ def _with_stray_quotes(line: str, below: list[str], error: Exception, place: int
         return unquoted
     cells = _split(line, source.plan, LOOSELY_QUOTED) or _split(line, source.plan, QUOTED)
     # A line below that is no whole row may be the rest of this one's cell.
-    if cells and len(line) < limits.CELL_CHARACTERS and _opens_with_a_row(below, delimiter, width):
+    if cells and len(line) < limits.CELL_CHARACTERS and _opens_with_rows(below, delimiter, width):
         source.journal.mend(STRAY, "it is read as text", place)
         return cells
     source.journal.bad(TOO_LONG if "limit" in str(error) else UNCLOSED, place)
     return []
 
 
-def _opens_with_a_row(lines: list[str], delimiter: str, width: int) -> bool:
+def _opens_with_rows(lines: list[str], delimiter: str, width: int) -> bool:
     with suppress(csv.Error):
-        return all(len(cells) == width for cells in islice(filter(None, csv.reader(lines, delimiter=delimiter)), 1))
+        return all(len(cells) == width for cells in islice(filter(None, csv.reader(lines, delimiter=delimiter)), 3))
     return False
 
 
 def _split(text: str, plan: Plan, quoted: str, is_prose: bool = False) -> list[str]:
     """The cells, if they make a whole row. One that does not match `quoted` is taken as it stands."""
     delimiter = plan.delimiter or ","
-    cell = rf'(?s)(?: *"{quoted}"|(.*?)){re.escape(delimiter)}' + "(?! )" * is_prose
+    cell = rf'(?s)(?: *"{quoted}"|(.*?)){re.escape(delimiter)}' + PROSE_GOES_ON * is_prose
     found = islice(re.finditer(cell, text.rstrip("\n") + delimiter), plan.width + 1)
     cells = [each[2] if each[1] is None else re.sub(r'["\\]"', '"', each[1]) for each in found]
     return cells if len(cells) == plan.width else []

@@ -12,8 +12,8 @@ _ID = "(s?id|uuid|key|no|nr|num|number|ref|reference)"
 _INDEX = "(id|no|nr|num|number|index|idx|order|position|seq|sequence)"
 _MESSAGE = "(message|msg|utterance|comment|chat|tweet|turn|post)"
 _PERSON = "(speaker|sender|author|from|(segment)?participant|actor|sentby|createdby|poster)"
-_INBOUND = "(is)?(inbound|incoming)|is(from|createdby)?(customer|user|client)|from(customer|user|visitor)"
-_OUTBOUND = "(is)?(outbound|outgoing)|is(from)?(agent|bot|staff)|fromagent"
+_INBOUND = "(is)?(inbound|incoming)|is(from|createdby)?(customer|user|client)|(from|(sent)?by)(customer|user|visitor)"
+_OUTBOUND = "(is)?(outbound|outgoing)|is(from)?(agent|bot|staff)|(from|(sent)?by)agent"
 _NAME = "(name|label|displayname|fullname|username|nickname|firstname|login)"
 _KEY = f"({_NAME}|id|email)?"
 _ASKER = "(user|customer|human|client|visitor|incoming|inbound)"
@@ -101,6 +101,7 @@ PATTERNS: dict[str, tuple[str, ...]] = {
     "content type": ("(body)?contenttype",),
     "public": ("(is|jsd)?public|ispublished",),
     "private": (f"(is)?(private|internal)(note|only|{_MESSAGE})?|isnote",),
+    "chosen": ("(if|is|was)?chosen",),
     "withdrawn": ("(is)?unsent|(message|msg)?(is|soft)?deleted(at|on)?|isdraft",),
     "status": ("(message|msg)?(status|state)",),
     "automatic": ("is(system|event|thought)(message)?|system",),
@@ -147,9 +148,11 @@ def plain_word(text: str) -> str:
 
 
 def numbered(column: str) -> tuple[str, int] | None:
-    """The stem and the number of a column such as `turn1` or "Agent reply 2"."""
+    """The stem and the number of a column such as `turn1`, "Agent reply 2" or `turn_1_user`."""
     found = re.fullmatch(r"(\D{1,40}?)(\d{1,3})(\D{0,20})", plain_word(column))
-    return (found[1] + found[3], int(found[2])) if found else None
+    if found is None:
+        return None
+    return found[3] if found[1] == "turn" and found[3] else found[1] + found[3], int(found[2])
 
 
 def tidy_name(name: str) -> str:

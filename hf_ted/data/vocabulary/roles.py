@@ -10,7 +10,7 @@ from .values import TRUTHS
 MACHINE, NOTE, EVENT, NO_TEXT = "system or tool messages", "internal notes", "events", "no text"
 ABOVE_SPEAKERS, WITHDRAWN = "lines above the first speaker", "deleted or unsent messages"
 SPEAKERS = MACHINE_ROLES | {"functioncall", "functionresponse", "toolcall", "toolresult", "observation", "ipython"}
-REPEATS = "repeats of earlier messages"
+REPEATS, REJECTED = "repeats of earlier messages", "answers that were not chosen"
 EVENT_LINE = re.compile(
     r"\W*(?:[^\s:]+ ){1,4}(?:joined|left|entered) the (?:chat|conversation|call|room|meeting|session)\W*"
     r"|\W*(?:chat|conversation|call|session) (?:has )?(?:started|ended|closed)\W*"
@@ -19,6 +19,7 @@ EVENT_LINE = re.compile(
 )
 MORE_SIDES = {
     **dict.fromkeys(("incoming", "lead", "prompter", "usermessage", "humanmessage", "question", "buyer"), True),
+    **{"external": True, "internal": False},
     **dict.fromkeys(("outgoing", "outboundapi", "outboundreply", "outboundcall", "ai", "model", "staff"), False),
     **dict.fromkeys(("apimessage", "botmessage", "aimessage", "answer", "seller", "liveagent", "virtualagent"), False),
     **dict.fromkeys(("representative", "rep", "advisor", "csr", "supportagent"), False),
