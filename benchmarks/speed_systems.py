@@ -193,10 +193,15 @@ def training_epoch(setup: Setup, conversations: list[Any], encoding: str) -> lis
 
     def epoch() -> float:
         with tempfile.TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
+            encoder = setup.encoder
+            if setup.random_weights:  # training takes its encoder from a folder
+                encoder = str(Path(folder, "encoder"))
+                AutoModel.from_config(AutoConfig.from_pretrained(setup.encoder)).save_pretrained(encoder)
+                AutoTokenizer.from_pretrained(setup.encoder).save_pretrained(encoder)
             job = Job(
                 "emotion",
                 Path(folder),
-                setup.encoder,
+                encoder,
                 settings={"encoding": encoding},
                 arguments=flags,
                 precision=setup.precision,
