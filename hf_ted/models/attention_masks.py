@@ -7,9 +7,6 @@ from transformers import (
     PreTrainedModel,
 )
 
-# The settings that `token_bias` reads. A HAN that shares a TED's encoder has them too.
-EMPHASIS = ("context", "max_slope", "min_slope", "start_sees_first_turn")
-
 
 def additive_mask(visible: Tensor, dtype: torch.dtype) -> Tensor:
     """Zero, or half the lowest number where hidden, so that adding a score to it cannot overflow."""
@@ -22,15 +19,14 @@ def token_bias(
     """The shared encoding's emphasis, added to the encoder's attention scores: `[rows, heads, queries, tokens]`.
 
     Args:
-        config: Has `text_config` and the settings in `EMPHASIS`.
+        config: Has `context`, `max_slope`, `min_slope` and `text_config`.
         turn_ids: `[rows, tokens]`, -1 for `<s>`.
         first_query: Earlier tokens are keys only, since a live conversation has them cached.
     """
     queries, keys = turn_ids[:, first_query:, None], turn_ids[:, None, :]
     visible = attention_mask[:, None, :] > 0
     if config.context == "past":
-        # All see `<s>`, so it may see no more than the first turn, which they all see too.
-        visible = visible & (keys <= (queries.clamp(min=0) if config.start_sees_first_turn else queries))
+        visible = visible & (keys <= queries)  # `<s>` is turn -1: seen by all, and seeing only itself
     distance = ((queries - keys).abs() * ((keys >= 0) & (queries >= 0))).to(dtype)
     steps = torch.linspace(0, 1, config.text_config.num_attention_heads, device=turn_ids.device)
     slopes = config.max_slope * (config.min_slope / config.max_slope) ** steps

@@ -26,7 +26,7 @@ class HanConfig(ConversationConfig):
         position_means: The classifier also reads three means of the sentence vectors, two of which favour the end.
         context: "none" encodes each sentence alone, as the paper does. "past" reads it as a TED with sentence units
             does, so that both can share one pass through one encoder. Such a model comes from `from_ted`, which also
-            sets `window`, and the settings of the mask and of which words are read.
+            sets `window`, `max_slope`, `min_slope` and the settings that say which words are read.
         recurrent_size, attention_size, word_vector_size: Widths of the head.
         loss: The paper's "cross_entropy", or "ordinal", which knows that a near score is better than a far one.
         min_probability: The pipeline sets lower probabilities to zero. Softmax gives no zeros, and RSNOD counts every
@@ -51,7 +51,6 @@ class HanConfig(ConversationConfig):
     window: int | None = None
     max_slope: float | None = None
     min_slope: float | None = None
-    start_sees_first_turn: bool = False
     skip_quotes: bool = False
     skip_pasted: bool = False
     longest_answer: int = 0
@@ -86,8 +85,8 @@ class HanConfig(ConversationConfig):
         require_number("min_probability", self.min_probability, 0, 1)
         for threshold in (self.class_thresholds or {}).values():
             require_number("class_thresholds", threshold, 0, 1)
-        if self.position_means or self.start_sees_first_turn or any(map(has_classes, self.criteria.values())):
-            self.format_version = max(self.format_version, 3)  # added to an earlier format
+        if self.position_means or any(map(has_classes, self.criteria.values())):  # added to an earlier format
+            self.format_version = max(self.format_version, 3)
 
     def summary(self) -> str:
         base = "the vocabulary of " * (self.system != "han") + self._encoder_words()

@@ -41,8 +41,6 @@ class TedConfig(ConversationConfig):
         attend_to: Limits the turn attention to the "speaker"'s or the "listeners"' turns (Table 5).
         positional_encoding, feed_forward: The additions of Table 6.
         max_slope, min_slope: With "shared", the encoder's first and last head lose this much score a turn of distance.
-        start_sees_first_turn: With "shared" and past context, `<s>` attends to its row's first turn, not only to
-            itself. `from_encoder` turns it on for a large encoder.
         class_weights: A factor on the loss of each label.
         unsure_below: The pipeline marks a turn unsure when its score is lower.
         signals: The names of a second head's outputs, of which a turn has any number.
@@ -82,7 +80,6 @@ class TedConfig(ConversationConfig):
     dropout: float = 0.1
     max_slope: float = 4.0
     min_slope: float = 0.0625
-    start_sees_first_turn: bool = False
     class_weights: list[float] | None = None
     unsure_below: float = 0.0
     signals: list[str] | None = None
@@ -104,8 +101,7 @@ class TedConfig(ConversationConfig):
         self._check_signals()
         if self.signals or self.negative_labels or self.positive_labels:  # added to a checkpoint of format 1
             self.format_version = max(self.format_version, 2)
-        reads_less = self.skip_pasted or self.longest_answer or self.overlap != DEFAULT_OVERLAP
-        if reads_less or self.marks_shouting or self.start_sees_first_turn:
+        if self.skip_pasted or self.longest_answer or self.marks_shouting or self.overlap != DEFAULT_OVERLAP:
             self.format_version = max(self.format_version, 3)
 
     def summary(self) -> str:
@@ -164,7 +160,6 @@ class TedConfig(ConversationConfig):
         require_choice("attend_to", self.attend_to, TURN_SETS)
         require_number("turn_layers", self.turn_layers, 0, whole=True)
         require_number("turn_heads", self.turn_heads, 1, whole=True)
-        require_choice("start_sees_first_turn", self.start_sees_first_turn, (False, True))
         require_number("dropout", self.dropout, 0, 1)
         require_number("unsure_below", self.unsure_below, 0, 1)
         for name in ("gamma", "sigma", "max_slope", "min_slope"):

@@ -127,7 +127,7 @@ def _spans(lengths: list[int], turn_ids: Tensor | None) -> list[Span]:
             spans.append((list(alike), 0, length))
             continue
         for row in alike:
-            turns = turn_ids[row, :length].clamp(min=0)  # `<s>` stays with the first turn, which it may see
+            turns = turn_ids[row, :length]
             starts = torch.searchsorted(turns, turns[::BLOCK].contiguous()).unique().tolist()  # of those turns
             spans += [([row], start, stop) for start, stop in pairwise([*starts, length])]
     return spans

@@ -16,7 +16,6 @@ from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .attention_masks import EMPHASIS
 from .batching import padded_batches
 from .configuration_han import HanConfig
 from .conversation import Criteria
@@ -215,7 +214,7 @@ class HanForDialogueQuality(ConversationModel):
         theirs = ted.config
         if Layout.of(theirs) != context_layout(theirs.window, theirs):
             raise InputError("Only a TED with unit='sentence', speaker_marks='side' and past context can be shared.")
-        names = ("encoder_name", "base_card", "window", *EMPHASIS, *READING)
+        names = ("encoder_name", "base_card", "context", "window", "max_slope", "min_slope", *READING)
         taken = {name: getattr(theirs, name) for name in names}
         config = HanConfig(text_config=copy.deepcopy(theirs.text_config), criteria=criteria, **taken | settings)
         return cls(config, ted.encoder).eval()

@@ -30,8 +30,6 @@ from .results import find_neutral
 from .rows import IGNORED
 from .tokenization_ted import TedTokenizer
 
-BASE_WIDTH = 768
-
 
 def select_turns(whose: str, same_speaker: Tensor) -> Tensor:
     """Equation 9 is "speaker", and equation 10 is "listeners"."""
@@ -191,9 +189,6 @@ class TedForConversationEmotion(ConversationModel):
         if tokenizer is not None:
             settings = {**Layout.of(tokenizer)._asdict(), **settings}
         config = cls._new_config(name_or_path, hub_options, {**settings, "id2label": _number(labels)})
-        if "start_sees_first_turn" not in settings:
-            # A large encoder leans on `<s>`. Left alone, that drifts from its pretraining, and swings under dropout.
-            config.start_sees_first_turn = Layout.of(config).grows and config.text_config.hidden_size > BASE_WIDTH
         if tokenizer is None:
             tokenizer = TedTokenizer.from_encoder(name_or_path, config=config, hub_options=hub_options)
         Layout.of(config).require_same(Layout.of(tokenizer))

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 
-from .attention_masks import EMPHASIS
 from .conversation import ConversationInput, Customer
 from .errors import InputError
 from .layout import Layout
@@ -48,7 +47,7 @@ class DialogueQualityPipeline(ConversationPipeline):
         """Whether this model would compute the very sentence vectors that the emotion pipeline's does."""
         ted, han = emotion.model.config, self.model.config
         same_rows = han.context == "past" and Layout.of(ted) == context_layout(han.window, han)
-        if not same_rows or any(getattr(ted, name) != getattr(han, name) for name in EMPHASIS):
+        if not same_rows or (ted.max_slope, ted.min_slope) != (han.max_slope, han.min_slope):
             return False
         if emotion.model.encoder is self.model.encoder:  # `analyze` asks again at every change of language
             return True

@@ -68,10 +68,9 @@ def test_attention_that_trains_in_bfloat16_has_the_answers_and_gradients_of_floa
 
 
 @pytest.mark.parametrize("family", ["roberta", "modernbert"])
-@pytest.mark.parametrize("start_sees", [False, True])
 @torch.no_grad()
-def test_several_chats_go_on_from_their_caches_in_one_pass(encoders, family, start_sees):
-    emotion, widths = tiny.ted(encoders(family), start_sees_first_turn=start_sees), []
+def test_several_chats_go_on_from_their_caches_in_one_pass(encoders, family):
+    emotion, widths = tiny.ted(encoders(family)), []
     model, chats = emotion.model, [tiny.conversation(turns, seed=turns) for turns in (22, 2, 5)]
     caches = [EncoderCache() for _ in chats]
     rows = emotion.tokenizer.encode_conversations([chats[0][:6], chats[2][:1]], return_tensors="pt")
@@ -86,10 +85,10 @@ def test_several_chats_go_on_from_their_caches_in_one_pass(encoders, family, sta
 
 
 @pytest.mark.parametrize("family", ["bert", "modernbert"])
-@pytest.mark.parametrize(("context", "start_sees"), [("past", False), ("past", True), ("both", False)])
+@pytest.mark.parametrize("context", ["past", "both"])
 @torch.no_grad()
-def test_long_rows_are_not_scored_against_their_hidden_future(encoders, monkeypatch, family, context, start_sees):
-    emotion, scores = tiny.ted(encoders(family), context=context, start_sees_first_turn=start_sees), []
+def test_long_rows_are_not_scored_against_their_hidden_future(encoders, monkeypatch, family, context):
+    emotion, scores = tiny.ted(encoders(family), context=context), []
     chats = [tiny.conversation(90), tiny.conversation(90), ["late " * 300], ["hi", "late " * 300, "bye"], ["hi"]]
     rows = emotion.tokenizer.encode_conversations(chats, return_tensors="pt")
 

@@ -1,14 +1,12 @@
 import json
 import math
-import shutil
 from itertools import product
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification
+from transformers import AutoModel, AutoModelForSequenceClassification
 
-import hf_ted
 from hf_ted import InputError, TedConfig, TedForConversationEmotion, TedTokenizer
 from tests import tiny
 from tests.tiny import FAMILIES, LABELS, assert_close, conversation, scores, ted
@@ -70,7 +68,7 @@ def plain_encoder(model, ids, turn_of):
         return model.encoder(input_ids=torch.tensor([ids])).last_hidden_state[0]
     mask = torch.zeros(1, 4, len(ids), len(ids))
     for (head, slope), i, j in product(enumerate([4, 1, 1 / 4, 1 / 16]), range(len(ids)), range(len(ids))):
-        if model.config.context == "past" and turn_of[j] > turn_of[i or int(model.config.start_sees_first_turn)]:
+        if model.config.context == "past" and turn_of[j] > turn_of[i]:
             mask[0, head, i, j] = -1e9
         elif i and j:
             mask[0, head, i, j] = -slope * abs(turn_of[i] - turn_of[j])
@@ -125,7 +123,6 @@ def test_head_agrees_with_a_plain_loop_for_every_combination(encoder, encoding, 
     "settings",
     [
         {"turn_layers": 0},
-        {"start_sees_first_turn": True},
         {"turn_layers": 4, "turn_heads": 8},
         {"speaker_tokens": 2},
         {"speaker_tokens": 2, "encoding": "per_turn"},
@@ -160,9 +157,9 @@ def test_padding_and_neighbours_change_no_score(encoders, family, implementation
 
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("implementation", IMPLEMENTATIONS)
-@pytest.mark.parametrize("settings", [{}, {"start_sees_first_turn": True}, {"encoding": "per_turn"}])
-def test_with_past_context_later_turns_change_nothing_and_earlier_ones_do(encoders, family, implementation, settings):
-    pipe = ted(encoders(family), window=32, attn_implementation=implementation, **settings)
+@pytest.mark.parametrize("encoding", ["shared", "per_turn"])
+def test_with_past_context_later_turns_change_nothing_and_earlier_ones_do(encoders, family, implementation, encoding):
+    pipe = ted(encoders(family), encoding=encoding, window=32, attn_implementation=implementation)
     turns = conversation(24, speakers="abc")
     whole = scores(pipe, turns)
     for length in range(1, len(turns), 2):
@@ -183,21 +180,6 @@ def test_a_batch_reads_no_value_back_from_its_device(encoders, family, encoding)
     batch = {name: values for name, values in rows.items() if name != "layout"}
     logits = pipe.model.to("meta")(**{name: values.to("meta") for name, values in batch.items()}).logits
     assert logits.shape[:2] == rows.turn_index.shape
-
-
-def test_the_start_sees_the_first_turn_in_a_new_large_model_and_never_in_a_stored_one(encoder, tmp_path):
-    shutil.copytree(encoder, large := tmp_path / "large")
-    AutoModel.from_config(AutoConfig.from_pretrained(encoder, hidden_size=772)).save_pretrained(large)
-    assert not ted(encoder).model.config.start_sees_first_turn
-    assert not ted(large, turn_layers=0, start_sees_first_turn=False).model.config.start_sees_first_turn
-    ted(large, turn_layers=0).save_pretrained(tmp_path / "new")
-    assert hf_ted.load(tmp_path / "new").model.config.start_sees_first_turn
-
-    file = tmp_path / "new" / "config.json"
-    stored = json.loads(file.read_text())
-    del stored["start_sees_first_turn"]
-    file.write_text(json.dumps(stored))
-    assert not hf_ted.load(tmp_path / "new").model.config.start_sees_first_turn
 
 
 def test_with_both_contexts_a_later_turn_matters(encoder):

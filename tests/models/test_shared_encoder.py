@@ -19,10 +19,9 @@ CHATS = [
 ]
 
 
-@pytest.fixture(scope="module", params=[("bert", False), ("xlm-roberta", True)])
+@pytest.fixture(scope="module", params=["bert", "xlm-roberta"])
 def pair(encoders, request):
-    family, start_sees = request.param
-    emotion = tiny.ted(encoders(family), start_sees_first_turn=start_sees, **SETTINGS)
+    emotion = tiny.ted(encoders(request.param), **SETTINGS)
     sizes = {"recurrent_size": 6, "attention_size": 5, "initializer_range": 0.5, "trained": True}
     han = HanForDialogueQuality.from_ted(emotion.model, {"csat": [1, 2, 3]}, **sizes)
     return emotion, KINDS["han"].pipeline(han, HanTokenizer.from_ted(emotion.tokenizer), device="cpu")
