@@ -149,7 +149,7 @@ class _Gatherer:
         return Key(as_split(split) or split.replace("\0", ""), name, None if name else group)
 
     def _lacks_id(self, key: Key) -> bool:
-        return bool(self.columns.conversation) and not key.name and key.group is None
+        return not key.name and key.group is None and bool(self.columns.conversation)
 
     def _adopted(self, runs: Iterable[Run]) -> Iterator[Run]:
         """Rows that lack an id or a known split get the key of their neighbours, where these leave no doubt."""

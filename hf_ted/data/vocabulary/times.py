@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 from ..journal import BadRecord
@@ -186,4 +185,4 @@ def sorted_places(keys: Sequence[Any]) -> list[int]:
 
 
 def is_ascending(values: Sequence[float]) -> bool:
-    return all(earlier <= later for earlier, later in pairwise(values))
+    return list(values) == sorted(values)
