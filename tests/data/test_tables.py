@@ -205,7 +205,7 @@ def test_skip_bad_lists_the_row_and_recovers_those_that_its_quote_swallowed(capl
         ("cp932", "ケトルが壊れています。返金して"),
         ("gbk", "我的水壶坏了，请退款。"),
         ("iso8859-2", "Przesyłka wciąż nie dotarła, wyślemy nową część."),
-        ("cp866", "Верните деньги, пожалуйста."),
+        ("koi8-r", "Верните деньги, пожалуйста."),
         ("utf-16-be", "Schöne Grüße"),
     ],
 )
@@ -220,9 +220,23 @@ def test_a_lone_sign_from_excel_is_not_taken_for_an_exotic_letter(text, tmp_path
     assert texts(read(tmp_path, content.encode("cp1252")))[0][-1] == text
 
 
-def test_an_old_macs_charset_is_known_by_its_line_ends(tmp_path):
-    content = (HEADER + "1,Zoë,The café isn’t open\n").replace("\n", "\r")
-    assert said(read(tmp_path, content.encode("mac-roman"))) == [[("Zoë", "The café isn’t open")]]
+def test_no_break_spaces_from_an_email_are_not_taken_for_letters(tmp_path):
+    text = "Dear team," + "\xa0 " * 40 + "my parcel didn’t come."
+    assert texts(read(tmp_path, f'{HEADER}1,customer,"{text}"\n'.encode("cp1252"))) == [[text]]
+
+
+@pytest.mark.parametrize(("charset", "line_end"), [("mac-roman", "\r"), ("cp1252", "\r\n"), ("cp1252", "\n")])
+@pytest.mark.parametrize("text", ["The café isn’t open, Zoë", "don’t"])
+def test_an_old_macs_charset_is_known_by_its_line_ends(text, charset, line_end, tmp_path):
+    content = HEADER + "1,agent,Hello there how can I help you today\n" + f'1,customer,"{text}"\n1,agent,I see\n' * 200
+    assert texts(read(tmp_path, content.replace("\n", line_end).encode(charset)))[0][1::2] == [text] * 200
+
+
+@pytest.mark.parametrize("charset", ["utf-16", "utf-16-le", "utf-32", "cp932"])
+def test_a_file_may_go_on_where_the_sample_cuts_a_character(charset, tmp_path):
+    said = [f"ケトルが壊れています。返金して {number}" for number in range(3000)]
+    content = HEADER + "".join(f"1,customer,{text}\n" for text in said)
+    assert texts(read(tmp_path, content.encode(charset))) == [said]
 
 
 def test_utf16_is_found_where_nearly_nothing_is_ascii(tmp_path):
