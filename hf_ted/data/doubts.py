@@ -9,8 +9,9 @@ from .assemble.history import starts_of
 from .journal import Journal, listed
 from .options import Options
 from .plan import Grouping
+from .sides.words import side_of
 from .vocabulary.names import has_named
-from .vocabulary.roles import ABOVE_SPEAKERS, EVENT, MACHINE, NO_TEXT, NOTE, WITHDRAWN, side_of
+from .vocabulary.not_turns import ABOVE_SPEAKERS, EVENT, MACHINE, NO_TEXT, NOTE, WITHDRAWN
 
 CONVERSATIONS_JUDGED = 200
 CODE = re.compile(r'<(p|div|html|span)[ >].*>|\[?\s*\{\s*"\w+"\s*:.*[]}]', re.I | re.S)

@@ -12,7 +12,7 @@ from .plan import Grouping, Plan
 from .plan_file import plan_lines
 from .reading import Reading
 from .sampling import PREVIEW_RECORDS
-from .vocabulary.roles import side_of
+from .sides.words import side_of
 
 CONVERSATIONS, TURNS_SHOWN, WIDTH = 50, 12, 100
 

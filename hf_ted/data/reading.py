@@ -6,14 +6,14 @@ from typing import Any, Literal, overload
 
 from ..models.conversation import Conversation
 from ..utils.notices import announce
-from .assemble.regulars import Regulars
 from .assemble.spool import SeenIds
 from .doubts import CONVERSATIONS_JUDGED, Doubts
 from .files import InventedId
-from .journal import Journal, listed
+from .journal import Journal
 from .origins import name_of_source, read_source
 from .plan import Plan
 from .plan_file import options_with_plan
+from .sides.settle import name_customers
 
 
 @overload
@@ -56,20 +56,13 @@ class Reading:
 
     def conversations(self) -> Generator[Conversation, None, None]:
         options, journal = self.options, self.journal
-        speakers: dict[str, None] = {}
-        wanted = {name.strip().casefold() for name in options.customer or ()}
-        has_customer = False
+        read = ((each, journal.plan) for each in read_source(self.source, options, journal))
         with closing(SeenIds()) as seen:
-            for conversation, is_inferred, plan in Regulars(options.helpdesk).settled(self._read()):
+            for conversation, is_inferred, plan in name_customers(read, options, journal):
                 self.is_inferred, self.plan = is_inferred, plan
                 self.count += 1
                 self.turns += len(conversation["turns"])
                 _settle_id(conversation, self.count, seen, journal)
-                if options.customer:
-                    names = dict.fromkeys(filter(None, (turn.get("speaker") for turn in conversation["turns"])))
-                    conversation["customer"] = [name for name in names if name.strip().casefold() in wanted]
-                    has_customer = has_customer or bool(conversation["customer"])
-                    speakers.update(names if len(speakers) < 100 else {})
                 if self.count <= CONVERSATIONS_JUDGED:
                     self.signs.see(conversation)
                 yield conversation
@@ -78,17 +71,6 @@ class Reading:
                 announce(f"Check: {check}")
             reasons = f"; {journal.reasons()}" if journal.skipped else ""
             raise journal.error(f"there are no messages in it{reasons}. Check that the export is complete")
-        if options.customer and not has_customer:
-            raise journal.error(
-                f"no speaker is the customer {listed(options.customer)}. Name one of {listed(speakers)}"
-            )
-
-    def _read(self) -> Iterator[tuple[Conversation, bool, Plan | None]]:
-        """With whether its sides are open. A corpus and the native form are kept as they are."""
-        options = self.options
-        for conversation in read_source(self.source, options, self.journal):
-            plan = self.journal.plan
-            yield conversation, not options.customer and bool(options.helpdesk or (plan and not plan.is_native)), plan
 
     def doubts(self) -> list[str]:
         """Nothing is guessed about a corpus or the native form."""

@@ -5,10 +5,11 @@ from contextlib import closing
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from ..models.conversation import Conversation, customer_turns, known_side, read_turns
+from ..models.conversation import Conversation
 from .assemble.spool import Spool
 from .assemble.timing import DateOrder, Readings, Timing
 from .reading import Reading
+from .sides.settle import sides_of_turns
 from .vocabulary.times import EPOCH
 
 
@@ -28,10 +29,8 @@ def read_settled(source: Any, **options: Any) -> Iterator[Settled]:
     with closing(Spool()) as waiting:
         is_waiting = False
         for conversation in reading.announced():
-            turns = conversation["turns"]
-            is_stated = conversation.get("customer") or any(known_side(t.get("speaker")) is not None for t in turns)
-            sides = customer_turns(conversation, read_turns(conversation))
-            found = conversation, sides, reading.is_inferred or not is_stated, *timing.of(conversation, reading.plan)
+            sides = sides_of_turns(conversation, reading.is_inferred)
+            found = conversation, *sides, *timing.of(conversation, reading.plan)
             if is_waiting := is_waiting or order.is_open:
                 waiting.add("", [found])
             else:

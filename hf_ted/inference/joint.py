@@ -6,7 +6,7 @@ from functools import partial
 from itertools import tee
 from typing import Any
 
-from ..models.conversation import ConversationInput, customer_turns
+from ..models.conversation import ConversationInput
 from ..models.pipeline_emotion import ConversationEmotionPipeline
 from ..models.pipeline_quality import DialogueQualityPipeline
 from ..models.pools import Steps, answer_pools, pools_of
@@ -15,6 +15,7 @@ from ..models.predictor_quality import QualityPredictor
 from ..models.quality_results import QualityResult
 from ..models.results import TurnResult
 from ..models.sentence_rows import marked_sentences
+from ..models.sides import customer_turns
 from ..starters.adapter import assemble_quality
 from ..starters.registry import EMOTION, QUALITY, find_starter, model_or_starter
 from .loading import is_joint, load

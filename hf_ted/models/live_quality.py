@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .conversation import TURN_FORMS, ConversationInput, Customer, TurnInput, items_of, read_turn
+from .conversation import TURN_FORMS, ConversationInput, TurnInput, items_of, read_turn
 from .errors import InputError
 from .predictor_base import Predictor
 from .quality_results import QualityResult
 from .rows import Fields
 from .sentence_rows import encoder_rows, layout_in_context
+from .sides import Customer
 
 RowVectors = dict[tuple[int, ...], np.ndarray]  # `[slots, width]`, by a row's token ids
 NO_TURN = {"role": "system", "content": ""}  # keeps the place of a message that is no turn

@@ -4,13 +4,14 @@ from typing import Any
 
 import torch
 
-from .conversation import ConversationInput, Customer
+from .conversation import ConversationInput
 from .errors import InputError
 from .layout import Layout
 from .live_quality import LiveQuality
 from .pipeline_base import ConversationPipeline
 from .predictor_quality import QualityPredictor
 from .sentence_rows import context_layout
+from .sides import Customer
 
 
 class DialogueQualityPipeline(ConversationPipeline):

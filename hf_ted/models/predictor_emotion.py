@@ -9,20 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .conversation import (
-    TURN_FORMS,
-    ConversationInput,
-    TurnInput,
-    items_of,
-    read_turn,
-    stated_sides,
-)
+from .conversation import TURN_FORMS, ConversationInput, TurnInput, items_of, read_turn
 from .errors import InputError
 from .layout import Layout, Row
 from .predictor_base import Predictor, StartedBatches
 from .results import Describer, TurnResult
 from .rows import Fields, write_row
 from .runner import Runner
+from .sides import stated_sides
 from .units import History, Pool, SidesOf, Unit, read_units, split_turns
 from .vocabulary import Vocabulary
 

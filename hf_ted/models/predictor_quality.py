@@ -5,15 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .conversation import (
-    ConversationInput,
-    Customer,
-)
+from .conversation import ConversationInput
 from .errors import InputError
 from .live_quality import LiveQuality
 from .predictor_base import Predictor, StartedBatches
 from .quality_results import QualityResult, describe_attention, describe_quality, to_distribution
 from .sentence_rows import MergedTurn, SentenceRows, layout_in_context, read_sentences, sentence_batches
+from .sides import Customer
 from .units import Pool
 
 MAX_HAN_PLACES = 32_768  # in either mask of `score_sentences`, since an export pads its GRUs' inputs to these

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .batching import Arrays
-from .conversation import ConversationInput, Customer, customer_turns, read_turns
+from .conversation import ConversationInput, read_turns
 from .layout import READING, SIDES, Layout, Tokens
 from .rows import Fields, token_fields
 from .sentences import split_sentences
+from .sides import Customer, customer_turns
 from .units import Pool, Unit, read_units
 from .vocabulary import Vocabulary
 

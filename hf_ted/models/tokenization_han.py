@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 from transformers import BatchEncoding
 
 from .columns import Column, one_each, with_columns
-from .conversation import Criteria, Customer, Inputs
+from .conversation import Criteria, Inputs
 from .encoder_loading import HubOptions, load_encoder_config, position_limit
 from .errors import InputError
 from .layout import READING, Layout
 from .rating_targets import bare_scores, rating_targets
 from .sentence_rows import MergedTurn, SentenceRows, context_layout, merge_turns, read_sentences, sentence_rows
+from .sides import Customer
 from .tokenization_base import ConversationTokenizer, speaker_token_names, vocabulary_of
 from .units import Pool
 

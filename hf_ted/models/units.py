@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .conversation import ConversationInput, Turn, read_turns, stated_sides
+from .conversation import ConversationInput, Turn, read_turns
 from .layout import Layout
 from .own_words import Unread, own_words, with_shouting_marked
 from .quotations import plain
 from .sentences import split_sentences
+from .sides import stated_sides
 from .vocabulary import Vocabulary
 
 RECENT_TURNS = 8  # how far back a repeat is recognised as a quotation

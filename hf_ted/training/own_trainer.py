@@ -6,12 +6,13 @@ import numpy as np
 
 from ..inference.registration import KINDS
 from ..models.columns import Column, one_each, with_columns
-from ..models.conversation import Customer, Inputs
+from ..models.conversation import Inputs
 from ..models.errors import InputError
 from ..models.pipeline_emotion import ConversationEmotionPipeline
 from ..models.pipeline_quality import DialogueQualityPipeline
 from ..models.rating_targets import rating_targets
 from ..models.rows import IGNORED
+from ..models.sides import Customer
 from .calibration import calibrate_emotion, calibrate_quality
 from .turns import Turns
 

@@ -7,10 +7,11 @@ from transformers import AutoModel
 
 import hf_ted
 from hf_ted import InputError
-from hf_ted.models.conversation import customer_turns, read_turns
+from hf_ted.models.conversation import read_turns
 from hf_ted.models.modeling_han import MEANS_SCALE, position_means
 from hf_ted.models.sentences import split_sentences
 from hf_ted.models.sequences import Sequences
+from hf_ted.models.sides import customer_turns
 from tests.tiny import FAMILIES, assert_close, conversation, distribution, han
 
 CHAT = [

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from ...data.vocabulary.names import plain_word
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..chats import TOOL_CALLS, Chat, ChatTurn, tool_calls
 
 MANY = 5  # conversations

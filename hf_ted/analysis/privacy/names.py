@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from ...data.vocabulary.names import plain_word
-from ...models.conversation import known_side
+from ...models.sides import known_side
 
 NAME = "[name]"
 CUSTOMERS = (

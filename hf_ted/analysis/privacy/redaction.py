@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from ...data.vocabulary.names import plain_word
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..chats import Chat, ChatTurn, customer_names
 from .contact_details import ACCOUNT, CARD, KEEP, PHONE, UNIX_TIME, Numbers, without_addresses
 from .names import CUSTOMERS, NAME, WORD, FullNames, Names, is_name_column, name_words

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..chats import Chat
 from ..findings import TOPIC, Finding, classes_of
 from ..user_columns import distinct_values

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from ...models.conversation import MACHINE_ROLES
 from ..records import Fields, Json
+from ..sides.words import side_of
 from ..vocabulary.names import named
-from ..vocabulary.roles import side_of
 
 # Keys that only wrap messages. Of several answers to one request, the first is taken.
 WRAPPERS = ("messages", "contents", "message", "kwargs", "data", "args", "body", "outputBodyJson")

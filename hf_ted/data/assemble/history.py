@@ -9,9 +9,9 @@ from ...models.conversation import Conversation, TurnRecord
 from .. import limits
 from ..journal import BadRecord, Journal
 from ..vocabulary.names import named, tidy_name
-from ..vocabulary.roles import REPEATS
+from ..vocabulary.not_turns import REPEATS
 from ..vocabulary.times import read_moment
-from .customers import spell_speakers_alike
+from .speakers import spell_speakers_alike
 from .spool import SeenIds, Spool
 
 

@@ -12,7 +12,7 @@ from ..journal import BadRecord, Journal
 from ..plan import Grouping, Plan
 from ..records import Fields, Record
 from ..vocabulary.names import tidy_name
-from ..vocabulary.roles import REPEATS
+from ..vocabulary.not_turns import REPEATS
 from ..vocabulary.values import as_split, note_unknown_split, single_text
 from .messages import Message, MessageReader
 from .replies import Threads

@@ -13,8 +13,9 @@ from ..formats.speaker_lines import TIME_FIRST
 from ..journal import BadRecord, Journal, Place, Scratch
 from ..plan import Plan
 from ..records import Fields
+from ..sides.stated import customers_by, has_customers_role
 from ..vocabulary.names import COMPUTED, SKIP, TOOLS, has_named, named
-from ..vocabulary.roles import EVENT, NO_TEXT, REPEATS
+from ..vocabulary.not_turns import EVENT, NO_TEXT, REPEATS
 from ..vocabulary.times import Moment, on_date
 from ..vocabulary.values import (
     as_columns,
@@ -28,11 +29,11 @@ from ..vocabulary.values import (
     text_of,
 )
 from .cell_transcripts import turns_in
-from .customers import customers_by, has_customers_role, spell_speakers_alike
 from .not_turns import FLAGS, NotTurns
 from .ordering import Calendar, turn_order
 from .ratings import Rated, Ratings
 from .replies import Link, branch_to, is_edited_chat, link, outranked, parents_first
+from .speakers import spell_speakers_alike
 from .tool_calls import CALLS_COLUMN, Step, attach_calls, tool_steps
 
 # Plain tuples, since a million of them are made and spooled: the place, the turn, its number and its time, whether the

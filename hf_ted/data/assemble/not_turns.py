@@ -5,7 +5,7 @@ import re
 from ..plan import Plan
 from ..records import Fields
 from ..vocabulary.names import SKIP, has_named, named, plain_word
-from ..vocabulary.roles import EVENT, MACHINE, NO_TEXT, NOTE, REJECTED, SPEAKERS, WITHDRAWN, is_event
+from ..vocabulary.not_turns import EVENT, MACHINE, NO_TEXT, NOTE, REJECTED, SPEAKERS, WITHDRAWN, is_event
 from ..vocabulary.values import TRUTHS
 
 NOTE_KIND = re.compile("(internal|private)(note|comment|message|reply)?|(work|agent)?notes?|whisper|agents")

@@ -10,7 +10,7 @@ from ..options import Options
 from ..records import Fields, Json, Record
 from ..vendors import Scope, Vendor, composed, is_true, keys_in, value_of
 from ..vocabulary.names import AGENTS, CALL, CONVERSATION, ROLE, SKIP, SPEAKER, TEXT, TIME, TOOLS, named, plain_word
-from ..vocabulary.roles import EVENT, NOTE
+from ..vocabulary.not_turns import EVENT, NOTE
 from ..vocabulary.times import written_order
 from ..vocabulary.values import as_text, text_of
 from .calls import logged_call

@@ -13,9 +13,9 @@ from ..journal import BadRecord, Journal, NoMessages, listed
 from ..options import Options
 from ..plan import PURPOSES, Columns
 from ..records import Json, Rows
+from ..sides.words import DIRECTIONS, side_of
 from ..vocabulary.names import COMPUTED, column_names, existing_column, has_named, named, plain_word, rank
 from ..vocabulary.ratings import is_rating, kind_of_rating
-from ..vocabulary.roles import DIRECTIONS, side_of
 from ..vocabulary.times import CLOCK, read_moment
 from ..vocabulary.values import as_number, as_signals, as_split, as_text, flattened, is_blank, text_of
 

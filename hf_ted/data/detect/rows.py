@@ -11,6 +11,8 @@ from ..options import Options
 from ..plan import Columns, Grouping, Plan, TurnColumn
 from ..records import Record, Rows
 from ..sampling import SAMPLE_ROWS
+from ..sides.stated import user_is_agent
+from ..sides.words import side_of
 from ..vocabulary.names import (
     SPEAKER,
     TEXT,
@@ -22,12 +24,11 @@ from ..vocabulary.names import (
     plain_word,
     rank,
 )
-from ..vocabulary.roles import side_of
 from ..vocabulary.times import NUMERIC_DATE
 from ..vocabulary.values import is_blank, is_parts
 from .columns import choose_columns, doubt_unread, holds_prose
 from .markup import plan_markup
-from .roles import plan_roles
+from .not_turns import plan_not_turns
 
 
 def plan_rows(head: list[Record], plan: Plan, journal: Journal) -> None:
@@ -72,7 +73,10 @@ def plan_messages(plan: Plan, sample: Rows, journal: Journal) -> None:
     chosen = dict(zip(("question", "answer"), plan.pair or (), strict=False)) | columns.chosen()
     journal.chose(*(f"{key} {name!r}" for key, name in chosen.items() if key != "role" or name != columns.speaker))
     journal.chose(*(f"rating {name!r}" for name in columns.ratings))
-    plan_roles(plan, sample, journal)
+    who = columns.role or columns.speaker
+    plan.user_is_agent = who is not None and user_is_agent(row.get(who) for row in sample)
+    journal.chose(*["'user' as the helpdesk"] * plan.user_is_agent)
+    plan_not_turns(plan, sample, journal)
     plan_markup(plan, sample)
     plan.date_order = plan.given.date_order or _date_order(sample, columns.date or columns.time)
     journal.chose(

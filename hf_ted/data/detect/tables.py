@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..formats import FORMATS, delimited, workbook
 from ..formats.delimited import EXCEL_HINT
 from ..formats.source import Source

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..assemble.calls import exchanges, is_exchange
 from ..assemble.message_lists import inner_lists, is_message, replies_key
 from ..assemble.spans import holds_spans

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..journal import Journal
 from ..vocabulary.names import plain_word
-from ..vocabulary.roles import ABOVE_SPEAKERS, EVENT, SPEAKERS, is_event
+from ..vocabulary.not_turns import ABOVE_SPEAKERS, EVENT, SPEAKERS, is_event
 from ..vocabulary.times import written_order
 
 _HALF = r"[AaPp]\.?\s?[Mm]\b\.?|Uhr\b"

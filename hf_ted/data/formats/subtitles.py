@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import limits
 from ..journal import BadRecord
 from ..records import Record
-from ..vocabulary.roles import EVENT
+from ..vocabulary.not_turns import EVENT
 from .markup import decoded
 from .paragraphs import paragraphs
 from .source import Source

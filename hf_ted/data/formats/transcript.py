@@ -8,7 +8,7 @@ from ..journal import BadRecord, NoMessages, Scratch, listed
 from ..records import Record
 from ..sampling import peek
 from ..vendors import Vendor
-from ..vocabulary.roles import is_event
+from ..vocabulary.not_turns import is_event
 from .paragraphs import Paragraph, paragraphs, plain_lines
 from .source import Source
 from .speaker_lines import Said, TurnFinder

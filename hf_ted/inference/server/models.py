@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...models.conversation import Conversation, customer_turns
+from ...models.conversation import Conversation
 from ...models.pipeline_emotion import ConversationEmotionPipeline
 from ...models.pipeline_quality import DialogueQualityPipeline
+from ...models.sides import customer_turns
 from ..joint import quality_from, shares_encoder
 from ..lines import Result
 from .row_cache import CachingRunner

@@ -9,10 +9,11 @@ import torch
 
 from ...data.splits import has_ratings
 from ...models.batching import pad_columns
-from ...models.conversation import Conversation, ConversationInput, Turn, customer_turns, stated_sides
+from ...models.conversation import Conversation, ConversationInput, Turn
 from ...models.criteria import histogram
 from ...models.layout import Layout
 from ...models.rows import ROW_PADDING, Fields, write_row
+from ...models.sides import customer_turns, stated_sides
 from ...models.tokenization_base import vocabulary_of
 from ...models.units import Unit, read_units
 from .pair import Pair

@@ -1,4 +1,4 @@
-"""The customer where no role says who that is. The helpdesk's names come back chat after chat, and it greets."""
+"""The customer where the export does not state one. The helpdesk's names come back chat after chat, and it greets."""
 
 import re
 from collections import Counter, deque
@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
-from ...models.conversation import Conversation, known_side
+from ...models.conversation import Conversation
+from ...models.sides import known_side
 
 WINDOW_CONVERSATIONS, WINDOW_TURNS = 200, 4000
 MOST_NAMES = 50_000

@@ -1,24 +1,24 @@
-"""What the speakers' roles mean in this file, and which marks on a row make it no speech."""
+"""Which marks on a row make it no turn in this file, and whether `system` is a speaker."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
-from ...models.conversation import known_side
+from ...models.sides import known_side
 from ..assemble.not_turns import KINDS, MESSAGE_KINDS, NOTE_KIND
 from ..journal import Journal
 from ..plan import Columns, Plan
-from ..records import Fields, Json, Rows
+from ..records import Fields, Rows
+from ..sides.words import side_of
 from ..vocabulary.names import TEXT, has_named, named, plain_word
-from ..vocabulary.roles import is_event, side_of
+from ..vocabulary.not_turns import is_event
 from ..vocabulary.values import is_blank
 
 
-def plan_roles(plan: Plan, sample: Rows, journal: Journal) -> None:
+def plan_not_turns(plan: Plan, sample: Rows, journal: Journal) -> None:
     columns = plan.columns
     who = [name for name in (columns.role, columns.speaker) if name]
-    plan.user_is_agent = bool(who) and _user_is_agent(row.get(who[0]) for row in sample)
     plan.system_speaks = columns.text not in ("content", TEXT) and any(_system_answers(sample, name) for name in who)
-    journal.chose(*["'user' as the helpdesk"] * plan.user_is_agent, *["'system' as a speaker"] * plan.system_speaks)
+    journal.chose(*["'system' as a speaker"] * plan.system_speaks)
     kinds = {name: [plain_word(str(row.get(name))) for row in sample] for name in named("kind", columns.seen)}
     plan.typed_columns = {name for name, words in kinds.items() if not MESSAGE_KINDS.isdisjoint(words)}
     plan.spoken_marks = set()
@@ -40,13 +40,6 @@ def _of_whole_exchanges(sample: Rows, name: str, who: str, columns: Columns) -> 
             is_any_voice = has_named([name], "kind") and not (NOTE_KIND.fullmatch(word) or word in KINDS)
             sides.setdefault(key, set()).add(speaker if side is None and is_any_voice else side)
     return {min(words[key]) for key, voices in sides.items() if len(words[key]) == 1 and len(voices - {None}) > 1}
-
-
-def _user_is_agent(roles: Iterable[Json]) -> bool:
-    """Some helpdesks call their own staff users. Then the other side is a contact or a customer, and none an agent."""
-    words = {plain_word(role) for role in roles if isinstance(role, str)}
-    sides = [side_of(word) for word in words - {"user", "bot", "system", "lead", "human"}]
-    return "user" in words and True in sides and False not in sides
 
 
 def _system_answers(rows: Sequence[Fields], column: str) -> bool:

@@ -1,26 +1,25 @@
-"""Who the customer is: by a role, by the direction of a message, or by what the record says of its people."""
+"""The customer as the export states it: by a role, by a message's direction, or by what a record says of its people.
+
+A vendor's `customer` expression arrives here as a role.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ...models.conversation import TurnRecord
 from ..plan import Plan
-from ..records import Fields
+from ..records import Fields, Json
 from ..vocabulary.names import AGENTS, has_named, named, plain_word, tidy_name
-from ..vocabulary.roles import MORE_SIDES, side_of
 from ..vocabulary.values import as_text, flattened
+from .words import MORE_SIDES, side_of
 
 
-def spell_speakers_alike(turns: Sequence[TurnRecord]) -> None:
-    """A no-break space, a separate accent or a full stop in one line's name makes no new speaker."""
-    plain = {speaker: tidy_name(speaker) for speaker in {turn.get("speaker") for turn in turns} if speaker}
-    if len(set(plain.values())) < len(plain):
-        spellings = Counter(plain.values())
-        for turn in turns:
-            if (speaker := turn.get("speaker")) and spellings[plain[speaker]] > 1:
-                turn["speaker"] = plain[speaker]
+def user_is_agent(roles: Iterable[Json]) -> bool:
+    """Some helpdesks call their own staff users. Then the other side is a contact or a customer, and none an agent."""
+    words = {plain_word(role) for role in roles if isinstance(role, str)}
+    sides = [side_of(word) for word in words - {"user", "bot", "system", "lead", "human"}]
+    return "user" in words and True in sides and False not in sides
 
 
 def has_customers_role(speaker: object, role: object, plan: Plan) -> bool:

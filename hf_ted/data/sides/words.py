@@ -1,22 +1,12 @@
-"""The words for who speaks, and for what nobody says."""
+"""The roles and directions that name a side in an export, beyond those that the models know."""
 
 import re
 from functools import lru_cache
 
-from ...models.conversation import MACHINE_ROLES, known_side
-from .names import has_named, plain_word
-from .values import TRUTHS
+from ...models.sides import known_side
+from ..vocabulary.names import has_named, plain_word
+from ..vocabulary.values import TRUTHS
 
-MACHINE, NOTE, EVENT, NO_TEXT = "system or tool messages", "internal notes", "events", "no text"
-ABOVE_SPEAKERS, WITHDRAWN = "lines above the first speaker", "deleted or unsent messages"
-SPEAKERS = MACHINE_ROLES | {"functioncall", "functionresponse", "toolcall", "toolresult", "observation", "ipython"}
-REPEATS, REJECTED = "repeats of earlier messages", "answers that were not chosen"
-EVENT_LINE = re.compile(
-    r"\W*(?:[^\s:]+ ){1,4}(?:joined|left|entered) the (?:chat|conversation|call|room|meeting|session)\W*"
-    r"|\W*(?:chat|conversation|call|session) (?:has )?(?:started|ended|closed)\W*"
-    r"|(?:transcribed|transcript generated) (?:by|with) (?:https?://\S+|[\w-]+\.(?:ai|com|io))\W*",
-    re.I,
-)
 MORE_SIDES = {
     **dict.fromkeys(("incoming", "lead", "prompter", "usermessage", "humanmessage", "question", "buyer"), True),
     **{"external": True, "internal": False},
@@ -46,8 +36,3 @@ def side_of(word: str, column: str | None = None) -> bool | None:
     # As in "Customer (Una)" or "Una - Visitor". A meeting's "(Guest)" may be anyone.
     is_customer = not {"customer", "visitor", "caller"}.isdisjoint(map(plain_word, re.split(r"\(| [-–] ", word)))
     return is_customer or MORE_SIDES.get(plain, known_side(plain))
-
-
-def is_event(text: object) -> bool:
-    """Whether words that nobody speaks announce a coming or going. "I left the chat" is a person's own."""
-    return isinstance(text, str) and len(text) < 120 and not text.startswith("I ") and bool(EVENT_LINE.fullmatch(text))
