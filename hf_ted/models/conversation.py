@@ -11,15 +11,8 @@ from itertools import chain
 from typing import Any, NamedTuple, Protocol, TypedDict, TypeGuard
 
 from .errors import InputError
+from .roles import CUSTOMER_ROLES, HELPDESK_ROLES, MACHINE_ROLES
 
-CUSTOMER_ROLES = frozenset(
-    {"customer", "user", "inbound", "client", "caller", "visitor", "human", "enduser", "requester", "contact", "guest"}
-)
-HELPDESK_ROLES = frozenset(
-    {"agent", "helpdesk", "assistant", "bot", "outbound", "support", "admin", "operator", "chatbot", "gpt", "system"}
-)
-# Messages in these roles are addressed to a program, so they are no turns.
-MACHINE_ROLES = frozenset({"system", "developer", "tool", "function"})
 PAIR_ROLES = CUSTOMER_ROLES | HELPDESK_ROLES | MACHINE_ROLES | {"ai", "model"}
 LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "function"}
 TEXT_PARTS = frozenset({"text", "input_text", "output_text"})

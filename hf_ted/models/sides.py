@@ -4,8 +4,9 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
-from .conversation import CUSTOMER_ROLES, HELPDESK_ROLES, ConversationInput, Turn, name_of
+from .conversation import ConversationInput, Turn, name_of
 from .errors import InputError
+from .roles import CUSTOMER_ROLES, HELPDESK_ROLES
 
 NO_LETTER = re.compile(r"[\W\d_]")
 

@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import suppress
 
-from ...models.conversation import MACHINE_ROLES
+from ...models.roles import MACHINE_ROLES
 from ..records import Fields, Json
 from ..sides.words import side_of
 from ..vocabulary.names import named

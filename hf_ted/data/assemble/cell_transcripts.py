@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ...models.conversation import CUSTOMER_ROLES, HELPDESK_ROLES
+from ...models.roles import CUSTOMER_ROLES, HELPDESK_ROLES
 from ..formats.markup import SIGN_OF_HTML, decoded
 from ..formats.speaker_lines import Said, TurnFinder
 from ..journal import BadRecord, Journal, Scratch

@@ -8,6 +8,7 @@ from ..journal import BadRecord, Journal, Place
 from ..options import Options
 from ..plan import Plan
 from ..records import Fields, Json, Record
+from ..sides.stated import take_listed_customers
 from ..vocabulary.names import AGENTS, CALL, CONVERSATION, find_column, named, plain_word
 from ..vocabulary.ratings import criterion
 from ..vocabulary.values import as_columns, as_split, as_text, flattened, is_blank, note_unknown_split, single_text
@@ -143,23 +144,15 @@ class _RecordReader:
             given = fields.pop(id_key(fields) or "", None)
         conversation["id"] = str(given) if isinstance(given, str) else single_text(given, "id", place, self.journal)
         split = self._take_split(fields, place)
-        customer = fields.get("customer")
-        if isinstance(customer, str) and any(turn.get("speaker") == customer for turn in conversation["turns"]):
-            customer = [customer]
-        if isinstance(customer, list):
-            del fields["customer"]
+        customers = take_listed_customers(fields, conversation["turns"], place, self.journal)
         meta = fields.get("meta") if isinstance(fields.get("meta"), dict) else None
         columns = record_columns(fields) if fields else {}
         if ratings := self._take_ratings(fields, columns, place):
             conversation["ratings"] = conversation.get("ratings", {}) | ratings
         if split:
             conversation["split"] = split
-        if isinstance(customer, list):
-            names = (
-                name if isinstance(name, str) else single_text(name, "customer", place, self.journal)
-                for name in customer
-            )
-            conversation["customer"] = list(names)
+        if customers is not None:
+            conversation["customer"] = customers
         if (merged := with_meta(columns, meta)) or meta is not None:
             conversation["meta"] = merged
 

@@ -29,6 +29,7 @@ from ..vocabulary.values import (
     text_of,
 )
 from .cell_transcripts import turns_in
+from .late_columns import choose_late_columns
 from .not_turns import FLAGS, NotTurns
 from .ordering import Calendar, turn_order
 from .ratings import Rated, Ratings
@@ -214,14 +215,9 @@ class MessageReader:
         self.voices: dict[Any, tuple[str | None, str | None, bool]] = {}
 
     def _meet_columns(self, row: Fields) -> None:
-        """JSON leaves out what a row lacks, so the first label or rating may come long after the sample."""
         new = [name for name in row if name not in self.names]
         self.names.update(new)
-        for purpose in ("speaker", "label", "signals"):
-            is_open = getattr(self.columns, purpose) is None and getattr(self.options, f"{purpose}_column") is None
-            if is_open and (found := named(purpose, new)):
-                setattr(self.columns, purpose, found[0])
-                self.journal.chose(f"{purpose} {found[0]!r}")
+        choose_late_columns(new, self.plan, self.journal)
         self.ratings.meet(name for name in new if not self.plan.list_column or has_named([name], "thumbs"))
         if has_named(new, "kind", *FLAGS):
             self.not_turns.watch(sorted(self.names))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, groupby, pairwise
 
-from ...models.conversation import MACHINE_ROLES
+from ...models.roles import MACHINE_ROLES
 from ..assemble.not_turns import FLAGS
 from ..journal import BadRecord, Journal, NoMessages, listed
 from ..options import Options

@@ -1,6 +1,7 @@
-"""The customer as the export states it: by a role, by a message's direction, or by what a record says of its people.
+"""The customer as the export states it, which `assemble/` asks of each conversation.
 
-A vendor's `customer` expression arrives here as a role.
+A record's own `customer` list counts first, then its rows' roles, then what it says of its people. A vendor's
+`customer` expression arrives as a role, and a pair of question and answer columns as `user` and `assistant`.
 """
 
 import re
@@ -8,11 +9,25 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ...models.conversation import TurnRecord
+from ..journal import Journal, Place
 from ..plan import Plan
 from ..records import Fields, Json
 from ..vocabulary.names import AGENTS, has_named, named, plain_word, tidy_name
-from ..vocabulary.values import as_text, flattened
+from ..vocabulary.values import as_text, flattened, single_text
 from .words import MORE_SIDES, side_of
+
+
+def take_listed_customers(
+    fields: Fields, turns: Sequence[TurnRecord], place: Place, journal: Journal
+) -> list[str] | None:
+    """A `customer` field that is neither a list nor a speaker stays among the fields."""
+    names = fields.get("customer")
+    if isinstance(names, str) and any(turn.get("speaker") == names for turn in turns):
+        names = [names]
+    if not isinstance(names, list):
+        return None
+    del fields["customer"]
+    return [name if isinstance(name, str) else single_text(name, "customer", place, journal) for name in names]
 
 
 def user_is_agent(roles: Iterable[Json]) -> bool:

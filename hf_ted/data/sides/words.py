@@ -1,4 +1,4 @@
-"""The roles and directions that name a side in an export, beyond those that the models know."""
+"""The roles and directions that name a side in an export, beyond those of `models/roles.py`."""
 
 import re
 from functools import lru_cache

@@ -2,7 +2,7 @@
 
 import re
 
-from ...models.conversation import MACHINE_ROLES
+from ...models.roles import MACHINE_ROLES
 
 MACHINE, NOTE, EVENT, NO_TEXT = "system or tool messages", "internal notes", "events", "no text"
 ABOVE_SPEAKERS, WITHDRAWN = "lines above the first speaker", "deleted or unsent messages"
