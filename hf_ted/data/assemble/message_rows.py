@@ -105,7 +105,7 @@ class _Gatherer:
                 if not (is_plain and type(cell) is str and (name := cell.strip())):
                     key = self._key(fields, row, group, message)
                 elif name != key.name:  # the same as `_key` gives, but sooner
-                    key = Key("", name)
+                    key = tuple.__new__(Key, ("", name, None))
             except BadRecord as error:
                 self.journal.bad(error, place)
                 continue
@@ -156,7 +156,7 @@ class _Gatherer:
         above = edge = Key("", "", -1)
         for (key, run), (below, _) in pairwise(chain(runs, [(edge, [])])):
             place = run[0][0]
-            if self._lacks_id(key):
+            if not key.name and self._lacks_id(key):
                 key = above if above == below != edge else key._replace(name=f"{self.journal.unit} {place}")
                 outcome = "joins the conversation around it" if key == above else "is a conversation of its own"
                 for message in run:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -124,7 +125,7 @@ class MessageReader:
         turns = self._once_each([message[1] for message in spoken])
         spell_speakers_alike(turns)
         customers = {turn["speaker"]: None for _, turn, _, _, by_customer, _, _, _ in spoken if by_customer}
-        if any(turn["text"][0] == "(" for turn in turns):
+        if "(" in [turn["text"][0] for turn in turns]:
             turns = [
                 each for turn in turns for each in ([turn] if turn["speaker"] in customers else self._chat_in(turn))
             ]
@@ -183,7 +184,7 @@ class MessageReader:
         kept = [message for message in messages if message[1] or message[6]]
         if len(kept) < 2 or not (self.columns.turn or self.columns.time):
             return kept
-        places, _, numbers, moments, *_ = zip(*kept, strict=True)
+        places, _, numbers, moments = islice(zip(*kept, strict=True), 4)
         return list(map(kept.__getitem__, turn_order(numbers, moments, places, self.calendar)))
 
     def _voice(self, row: Fields, place: Place) -> tuple[str | None, str | None, bool]:

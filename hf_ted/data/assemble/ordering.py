@@ -46,12 +46,12 @@ class Calendar:
         minutes, seconds = MINUTES.get(clock[:5]), SECONDS.get(clock[5:])
         if minutes is None or seconds is None:
             return iso_moment(value) or self._read(value, place)
-        if day not in self.midnights:
+        if (midnight := self.midnights.get(day)) is None:
             moment = self._read(value, place)
             if moment and PLAIN_DAY.fullmatch(day) and len(self.midnights) < 20_000:
                 self.midnights[day] = self._read(f"{day} 00:00", place) or moment
             return moment
-        return later(self.midnights[day], minutes + seconds)
+        return later(midnight, minutes + seconds)
 
     def readings(self) -> tuple[int, ...]:
         """Which readings of a date are still possible. Those who write dates with dots put the day first."""
@@ -95,8 +95,8 @@ def turn_order(
 ) -> Sequence[int]:
     if None not in numbers and len(set(numbers)) > 1:
         return sorted_places(numbers)
-    kinds = [moment[0] for moment in moments if moment]
-    if len(set(kinds)) > 1:
+    if len({moment[0] for moment in moments if moment}) > 1:
+        kinds = [moment[0] for moment in moments if moment]
         usual = max(dict.fromkeys(kinds), key=kinds.count)
         odd = next(place for place, moment in zip(places, moments, strict=True) if moment and moment[0] != usual)
         calendar.journal.odd(f"its time is no {usual}, as the others are", "its turn counts as having no time", odd)
@@ -140,11 +140,11 @@ def _blank_time(moments: Sequence[Any]) -> int | None:
 def _by_time(moments: Sequence[Any], calendar: Calendar) -> Sequence[int]:
     if len(moments) < 2:
         return range(len(moments))
-    columns = list(zip(*moments, strict=True))
-    if columns[0][0] == "clock":
+    kind = moments[0][0]
+    if kind == "clock":
         return _by_clock(moments)
-    readings = calendar.readings() if columns[0][0] == "date" else (1,)
-    orders = [sorted_places(columns[reading]) for reading in readings]
+    readings = calendar.readings() if kind == "date" else (1,)
+    orders = [sorted_places([moment[reading] for moment in moments]) for reading in readings]
     if orders[0] != orders[-1]:
         raise BadRecord(
             "this conversation's dates can be read day first or month first, and the order of its turns depends on it. "

@@ -22,8 +22,9 @@ class _Scratch:
         self.database.close()
 
 
-def _stored(key: str) -> bytes:
-    return key.encode("utf-8", "surrogatepass")
+def _stored(key: str) -> bytearray:
+    """sqlite3 binds a `bytearray` at once, but looks for an adapter for `bytes`."""
+    return bytearray(key, "utf-8", "surrogatepass")
 
 
 def _loaded(key: bytes) -> str:
@@ -63,7 +64,7 @@ class Spool(_Scratch):
             yield _loaded(key), chain.from_iterable(map(marshal.loads, map(itemgetter(1), group)))
 
     def _write_runs(self) -> None:
-        rows = ((_stored(key), marshal.dumps(run)) for key, run in self.runs.items())
+        rows = zip(map(_stored, self.runs), map(bytearray, map(marshal.dumps, self.runs.values())), strict=True)
         self.database.executemany("INSERT INTO runs VALUES (?, ?)", rows)
         self.runs, self.waiting = {}, 0
 

@@ -1,6 +1,7 @@
 """Rows that hold several turns, as a row for each."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ..journal import Journal
 from ..options import Options
@@ -66,7 +67,12 @@ def two_turns(row: Fields, pair: Pair, options: Options) -> Iterator[Fields]:
     """The row's label and signals are the question's."""
     rest = {name: value for name, value in row.items() if name not in pair}
     yield rest | {TEXT: row.get(pair[0]), SPEAKER: "user", ROLE: "user"}
-    given = {plain_word(name) for name in (options.label_column, options.signals_column) if name}
-    for name in [*named("label", rest), *named("signals", rest), *(name for name in rest if plain_word(name) in given)]:
-        rest.pop(name, None)
+    for name in _labelling_columns(tuple(rest), options.label_column, options.signals_column):
+        del rest[name]
     yield rest | {TEXT: row.get(pair[1]), SPEAKER: "assistant", ROLE: "assistant"}
+
+
+@lru_cache(maxsize=256)
+def _labelling_columns(names: tuple[str, ...], *given: str | None) -> set[str]:
+    words = {plain_word(name) for name in given if name}
+    return {*named("label", names), *named("signals", names), *(name for name in names if plain_word(name) in words)}

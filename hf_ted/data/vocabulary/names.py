@@ -155,6 +155,7 @@ def numbered(column: str) -> tuple[str, int] | None:
     return found[3] if found[1] == "turn" and found[3] else found[1] + found[3], int(found[2])
 
 
+@lru_cache(maxsize=4096)
 def tidy_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name).rstrip(".")
 
