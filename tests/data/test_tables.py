@@ -239,6 +239,12 @@ def test_a_file_may_go_on_where_the_sample_cuts_a_character(charset, tmp_path):
     assert texts(read(tmp_path, content.encode(charset))) == [said]
 
 
+@pytest.mark.parametrize(("charset", "damage"), [("cp1252", b""), ("utf-8", b"1,agent,caf\xc3\n")])
+def test_a_nul_after_each_text_does_not_hide_the_charset(charset, damage, tmp_path):
+    content = HEADER + "1,agent,Hello there how can I help you today\0\n" * 1800 + "1,customer,Schöne Grüße\n" * 3
+    assert texts(read(tmp_path, content.encode(charset) + damage))[0][1800] == "Schöne Grüße"
+
+
 def test_utf16_is_found_where_nearly_nothing_is_ascii(tmp_path):
     said = ["我的水壶坏了，请退款。" * 5, "非常抱歉，马上为您处理。" * 5] * 2
     content = "".join(f"{name}：{text}\r\n" for name, text in zip(["客户", "客服"] * 2, said, strict=True))

@@ -14,23 +14,24 @@ CHARSETS = (
 START_BYTES, SAMPLE_BYTES = 150, 2**16
 
 
-def charset_of(file: IO[bytes], most_lines: int | None) -> str:
-    sample = _sample(file, most_lines)
-    if _is_mostly_utf8(sample):
+def charset_of(head: bytes, file: IO[bytes], most_lines: int | None) -> str:
+    """`head` is the file's first bytes."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or head.count(0) * 8 > len(head):
+        sample = head  # UTF-16, which cannot be cut into lines yet
+    elif _is_mostly_utf8(sample := _accented_lines(file, most_lines)):
         return "utf-8"
     import chardet
 
     # The old Mac's code page would read Windows' "It’s" as "Itís", so it is offered only with its own line ends.
     offered = CHARSETS if b"\r\n" in sample or b"\r" not in sample else (*CHARSETS, "mac-roman")
-    found = chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=offered)
-    return codecs.lookup(found["encoding"] or "utf-8").name
+    return codecs.lookup(chardet.detect(sample, include_encodings=offered)["encoding"] or "utf-8").name
 
 
-def _sample(file: IO[bytes], most_lines: int | None) -> bytes:
-    """The start, for its language, and the lines that are not plain ASCII. Among many plain ones they would be lost."""
+def _accented_lines(file: IO[bytes], most_lines: int | None) -> bytes:
+    """Among many plain lines they would be lost on chardet. The start comes too, for its language."""
     sample = bytearray()
     for line in islice(iter(partial(file.readline, SAMPLE_BYTES), b""), most_lines):
-        if 0 in line or not line.isascii():
+        if not line.isascii():
             sample += line
             if len(sample) > SAMPLE_BYTES:
                 break
@@ -42,4 +43,4 @@ def _sample(file: IO[bytes], most_lines: int | None) -> bytes:
 def _is_mostly_utf8(sample: bytes) -> bool:
     """For one character that a database cut in half, chardet rules UTF-8 out, which garbles every other accent."""
     text = sample.decode(errors="replace")
-    return 0 not in sample[:START_BYTES] and 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))
+    return 2 * text.count("\ufffd") <= len(text) - len(text.encode("ascii", "ignore"))

@@ -46,7 +46,8 @@ class Source:
     @cached_property
     def charset(self) -> str:
         with self.binary() as file:
-            return self.options.charset or charset_of(file, PREVIEW_LINES if self.journal.is_preview else None)
+            most_lines = PREVIEW_LINES if self.journal.is_preview else None
+            return self.options.charset or charset_of(self.first_bytes, file, most_lines)
 
     @cached_property
     def head(self) -> str:
